@@ -1,0 +1,1 @@
+"""Inventories that ship with the package."""

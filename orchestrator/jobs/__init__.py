@@ -1,0 +1,1 @@
+"""Starts the warm process, and each job through ansible-runner."""

@@ -1,0 +1,1 @@
+"""Decides what happens next. No I/O, clock or Ansible: events in, commands out."""

@@ -1,0 +1,93 @@
+"""Everything that differs between the supported versions of ansible-core."""
+
+import fcntl
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+import ansible.template
+from ansible import constants
+from ansible.release import __version__
+
+VERSION = tuple(int(part) for part in __version__.split(".")[:2])
+_TAGS_DATA = VERSION >= (2, 19)
+
+try:
+    from ansible.module_utils._internal._secrets import _secret_masker
+except ImportError:
+    _secret_masker = None
+
+
+def template(value: object, loader: Any, variables: Mapping[str, object]) -> Any:
+    return ansible.template.Templar(loader=loader, variables=variables).template(value)
+
+
+def evaluate(expression: str, loader: Any, variables: Mapping[str, object]) -> Any:
+    text = "{{ " + expression + " }}"
+    return template(ansible.template.trust_as_template(text) if _TAGS_DATA else text, loader, variables)
+
+
+def as_data(text: str) -> Any:
+    """Text that Ansible will never take for a template."""
+    if _TAGS_DATA:
+        return "".join((text, ""))
+    from ansible.utils.unsafe_proxy import wrap_var
+
+    return wrap_var(text)
+
+
+def load_tasks_file(loader: Any, path: str) -> Any:
+    return loader.load_from_file(path, trusted_as_template=True) if _TAGS_DATA else loader.load_from_file(path)
+
+
+def returned_data(callback_result: Any) -> Mapping[str, Any]:
+    data: Mapping[str, Any] = callback_result.result if _TAGS_DATA else callback_result._result
+    return data
+
+
+def add_callback(queue: Any, callback: Any) -> None:
+    if _TAGS_DATA:
+        callback._init_callback_methods()
+    queue._callback_plugins.append(callback)
+
+
+def drop_stdout_callback(queue: Any) -> None:
+    (queue._callback_plugins[0] if _TAGS_DATA else queue._stdout_callback).disabled = True
+
+
+def mask(text: str) -> str:
+    return str(_secret_masker.mask_string(text)) if _secret_masker else text
+
+
+def track_secrets() -> Callable[[], Iterable[str]]:
+    """Returns a function that gives the secrets that Ansible has learnt to mask since its last call."""
+    return _secret_masker.track_new_secrets().flush if _secret_masker else tuple  # type: ignore[no-any-return]
+
+
+def register_secrets(secrets: Iterable[str]) -> None:
+    _secret_masker.register_secret_texts(secrets)
+
+
+def share_module_cache() -> None:
+    """2.18 guards its cache of module payloads with locks that each job would make for itself."""
+    if _TAGS_DATA:
+        return
+    from ansible.executor import action_write_locks
+
+    action_write_locks.action_write_locks = _FileLocks()
+
+
+class _FileLocks:
+    def __contains__(self, _module: object) -> bool:
+        return True
+
+    def __getitem__(self, module: str | None) -> AbstractContextManager[None]:
+        return self._locked(os.path.join(constants.DEFAULT_LOCAL_TMP, f"{os.path.basename(str(module))}.lock"))
+
+    @staticmethod
+    @contextmanager
+    def _locked(path: str) -> Iterator[None]:
+        with open(path, "a") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield

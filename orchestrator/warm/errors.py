@@ -1,0 +1,22 @@
+"""Ansible's errors as text."""
+
+import io
+from contextlib import redirect_stderr
+
+from ansible.errors import AnsibleError
+from ansible.utils.display import Display
+
+from orchestrator.errors import RollError
+from orchestrator.warm import compat
+
+
+def error_text(error: BaseException) -> str:
+    """What ansible-playbook would print, with its file, line and excerpt."""
+    if isinstance(error, RollError):
+        return str(error)
+    if not isinstance(error, AnsibleError):
+        return compat.mask(f"Unexpected {type(error).__name__}: {error}")
+    with redirect_stderr(io.StringIO()) as said:
+        Display().error(error if compat.VERSION >= (2, 19) else str(error), wrap_text=False)
+    text = said.getvalue().strip() or compat.mask(str(error))
+    return text.removeprefix("[ERROR]: ").removeprefix("ERROR! ")

@@ -1,0 +1,116 @@
+"""Loads configuration, inventory, vault and playbooks once, the way ansible-playbook does."""
+
+import sys
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import Any
+
+import ansible.cli.playbook
+from ansible import constants, context
+from ansible.executor import playbook_executor
+from ansible.executor.stats import AggregateStats
+from ansible.playbook import Playbook
+from ansible.plugins.loader import module_loader
+from ansible.vars.hostvars import HostVars
+
+from orchestrator.errors import RollError
+from orchestrator.messages import Sources, Step
+from orchestrator.warm import compat
+from orchestrator.warm.arguments import CommandLine
+from orchestrator.warm.patching import replaced
+
+_LISTINGS = ("listhosts", "listtasks", "listtags", "syntax")
+
+
+@dataclass(frozen=True)
+class LoadedPlay:
+    path: str
+    """The playbook as the user named it."""
+    playbook_index: int
+    playbook: Any
+    play: Any
+
+
+@dataclass
+class Project:
+    sources: Sources
+    loader: Any
+    inventory: Any
+    variables: Any
+    passwords: Any
+    plays: list[LoadedPlay] = field(default_factory=list)
+    hooks: dict[Step, list[LoadedPlay]] = field(default_factory=dict)
+    stats: Any = field(default_factory=AggregateStats)
+
+    def playbook(self, index: int) -> LoadedPlay:
+        """The first play of a playbook."""
+        return next(loaded for loaded in self.plays if loaded.playbook_index == index)
+
+    def host_names(self, pattern: object, **options: object) -> list[str]:
+        return [host.name for host in self.inventory.get_hosts(pattern, **options)]
+
+    def executor(self, path: str, queue: object) -> Any:
+        """Ansible's own executor, on a task queue of our choosing."""
+        with replaced(playbook_executor, "TaskQueueManager", lambda **_: queue):
+            return playbook_executor.PlaybookExecutor(
+                [path], self.inventory, self.variables, self.loader, self.passwords
+            )
+
+
+class _Prepared(Exception):
+    def __init__(self, project: Project) -> None:
+        self.project = project
+
+
+def load_project(sources: Sources) -> Project | None:
+    """None if Ansible has answered the command by itself, as for --list-tasks."""
+    # Ansible only warns, and would then roll whatever part of the fleet it could read.
+    constants.INVENTORY_ANY_UNPARSED_IS_FAILED = True
+    project = _prepare(sources)
+    if project is None:
+        return None
+    # An empty --limit selects every host, and an unset shell variable is the usual way to get one.
+    if context.CLIARGS["subset"] is not None and not any(name.strip("!& ") for name in project.inventory._subset):
+        raise RollError("--limit is empty, which would select every host. Name some hosts, or leave it out.")
+    HostVars(project.inventory, project.variables, project.loader)
+    for path in filter(None, context.CLIARGS["module_path"] or ()):
+        module_loader.add_directory(path)
+    compat.share_module_cache()
+    for index, path in enumerate(context.CLIARGS["args"]):
+        project.plays += _load_playbook(project, path, index)
+    for step, path in sources.hooks.items():
+        project.hooks[step] = _load_playbook(project, path, 0)
+    return project
+
+
+def _prepare(sources: Sources) -> Project | None:
+    def stop_before_running(playbooks: Any, inventory: Any, variable_manager: Any, loader: Any, passwords: Any) -> Any:
+        if any(context.CLIARGS[listing] for listing in _LISTINGS):
+            return playbook_executor.PlaybookExecutor(playbooks, inventory, variable_manager, loader, passwords)
+        raise _Prepared(Project(sources, loader, inventory, variable_manager, passwords))
+
+    command_line = CommandLine(sys.argv[0], sources)
+    # Callback plugins report the command from here. /proc still shows the real one, without -e.
+    sys.argv = command_line.args
+    try:
+        with replaced(ansible.cli.playbook, "PlaybookExecutor", stop_before_running):
+            command_line.run()
+    except _Prepared as prepared:
+        return prepared.project
+    except SystemExit as exited:
+        if exited.code:
+            raise RollError(f"Ansible exited while loading: {exited.code}") from None
+    return None
+
+
+def _load_playbook(project: Project, path: str, index: int) -> list[LoadedPlay]:
+    loaded = []
+
+    def load_and_keep(*args: object, **kwargs: object) -> object:
+        loaded.append(Playbook.load(*args, **kwargs))
+        return SimpleNamespace(get_plays=list)
+
+    # Through the executor, which knows how to find a playbook in a collection.
+    with replaced(playbook_executor, "Playbook", SimpleNamespace(load=load_and_keep)):
+        project.executor(path, None).run()
+    return [LoadedPlay(path, index, loaded[0], play) for play in loaded[0].get_plays()]

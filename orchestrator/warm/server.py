@@ -1,0 +1,195 @@
+"""The warm process's loop. It runs no task and starts no thread, so it is always safe to fork."""
+
+import gc
+import json
+import os
+import socket
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from multiprocessing.connection import wait
+from pathlib import Path
+from typing import Any
+
+from ansible import constants, context
+from ansible.utils.display import Display
+
+from orchestrator.channel import WARM_SOCKET, Channel, listen
+from orchestrator.errors import RollError
+from orchestrator.messages import Loaded, Refusal, Rolling, Sources
+from orchestrator.outline import Findings, Fleet, Play, Survey
+from orchestrator.warm import callbacks, preload, survey
+from orchestrator.warm.delta import replay
+from orchestrator.warm.errors import error_text
+from orchestrator.warm.execution import resolve
+from orchestrator.warm.forks import fork
+from orchestrator.warm.job import Setting
+from orchestrator.warm.keeper import keep
+from orchestrator.warm.project import Project, load_project
+from orchestrator.warm.prompts import Prompter
+from orchestrator.warm.retry import write_retry_file
+
+
+class Server:
+    def __init__(self, folder: Path, driver: Channel) -> None:
+        self._folder = folder
+        self._driver = driver
+        self._listener = listen(str(folder / WARM_SOCKET))
+        self._children: set[int] = set()
+        self._callbacks: callbacks.Callbacks | None = None
+        self._lifeline: int | None = None
+        self._setting: Setting
+
+    @property
+    def _project(self) -> Project:
+        return self._setting.project
+
+    def serve(self, sources: Sources) -> None:
+        try:
+            self._answer(self.load, sources)
+            while True:
+                if self._driver in wait([self._driver, self._listener]):  # type: ignore[type-var,comparison-overlap]
+                    method, arguments = self._driver.receive()
+                    self._answer(getattr(self, method), *arguments)
+                else:
+                    self._start_job()
+                self._children -= {pid for pid in self._children if os.waitpid(pid, os.WNOHANG)[0]}
+        finally:
+            if self._lifeline is not None:
+                os.close(self._lifeline)
+            for pid in self._children:
+                os.waitpid(pid, 0)
+
+    # What the driver may ask; see WarmProcess.
+
+    def load(self, sources: Sources) -> Loaded:
+        prompter = Prompter(self._driver.ask, can_prompt=sources.can_prompt)
+        try:
+            project = load_project(sources)
+        except RollError:
+            raise
+        except Exception as error:
+            # The cause is often in a warning, as for an inventory that did not parse.
+            sys.stderr.flush()
+            warnings = (self._folder / "stderr").read_text(errors="replace").strip()
+            raise RollError(f"{error_text(error)}\n{warnings}".strip()) from None
+        if project is None:
+            return Loaded(listed_only=True)
+        # Until now a password script could use the terminal. From here on, Ctrl-C is for the driver alone.
+        os.setsid()
+        with open(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), 0)
+        self._setting = Setting(project, self._folder, prompter)
+        return Loaded(verbose=bool(Display().verbosity or context.CLIARGS["diff"] or constants.DIFF_ALWAYS))
+
+    def survey(self) -> Survey:
+        reading = self._aside(lambda: survey.survey(self._project))
+        preload.load_plugins(self._project)
+        if callbacks.any_configured():
+            self._start_callbacks()
+        surveyed: Survey = reading()
+        return surveyed
+
+    def begin_play(self, number: int, findings: Findings, may_roll: bool) -> Play:
+        loaded = self._project.plays[number - 1]
+        resolve(self._project, loaded)
+        if may_roll and findings.may_change:
+            findings = self._aside(lambda: survey.read_again(self._project, loaded))()
+        play = survey.outline(self._project, number, findings)
+        self._setting.hosts_at_start[number] = play.hosts
+        preload.load_variables(self._project, play.hosts)
+        return play
+
+    def hosts_of(self, number: int) -> tuple[str, ...]:
+        return tuple(self._project.host_names(self._project.plays[number - 1].play.hosts))
+
+    def fleet(self) -> Fleet:
+        return survey.fleet(self._project)
+
+    def begin_stage(self, numbers: Sequence[int], rolling: Rolling | None) -> None:
+        self._setting.rolling = rolling or Rolling()
+        self._setting.upgraded.clear()
+        if rolling:
+            preload.load_for_stage(self._project, numbers)
+        # Otherwise each fork's first collection would touch, and so copy, every page.
+        gc.freeze()
+
+    def apply(self, delta: Sequence[bytes], upgraded: str | None) -> None:
+        replay(self._project, delta)
+        gc.freeze()
+        if upgraded is not None:
+            self._setting.upgraded.add(upgraded)
+
+    def begin_playbook(self, index: int) -> None:
+        if self._callbacks:
+            self._callbacks.start_playbook(index)
+
+    def end_playbook(self, index: int, lost: Sequence[str]) -> None:
+        stats = self._project.stats
+        write_retry_file(self._project.playbook(index).playbook._file_name, lost)
+        if constants.SHOW_CUSTOM_STATS and stats.custom:
+            Display().display(f"Custom stats: {json.dumps(stats.custom, default=str, sort_keys=True)}")
+        if self._callbacks:
+            self._callbacks.send("v2_playbook_on_stats", stats)
+
+    def _answer(self, method: Callable[..., object], *arguments: object) -> None:
+        try:
+            reply = method(*arguments)
+        except Exception as error:
+            reply = Refusal(error_text(error))
+        sys.stdout.flush()
+        sys.stderr.flush()
+        self._driver.send(reply)
+
+    def _fork(self, work: Callable[[], None]) -> None:
+        def apart() -> None:
+            # Left open in a fork, these would hide this process's death.
+            self._driver.close()
+            self._listener.close()
+            if self._lifeline is not None:
+                os.close(self._lifeline)
+            work()
+
+        self._children.add(fork(apart))
+
+    def _start_job(self) -> None:
+        launcher, _ = self._listener.accept()
+        with launcher, suppress(BlockingIOError):
+            # If the machine has no room for another process, the launcher reports it.
+            self._fork(lambda: keep(self._setting, launcher))
+
+    def _start_callbacks(self) -> None:
+        lifeline, self._lifeline = os.pipe()
+        with callbacks.open_socket(self._folder) as listener:
+            self._fork(lambda: callbacks.serve(self._project, self._folder, listener, lifeline))
+        os.close(lifeline)
+        self._callbacks = callbacks.Callbacks(self._project, self._folder)
+        self._setting.has_callbacks = True
+
+    def _aside(self, read: Callable[[], object]) -> Callable[[], Any]:
+        """Start `read` in a fork, so that what it loads and caches changes nothing here. Returns its awaiter."""
+        ours, theirs = map(Channel, socket.socketpair())
+
+        def work() -> None:
+            with open(os.devnull, "w") as nothing:
+                for number in (1, 2):
+                    os.dup2(nothing.fileno(), number)
+            try:
+                theirs.send(read())
+            except Exception as error:
+                theirs.send(Refusal(error_text(error)))
+
+        def result() -> object:
+            try:
+                value = ours.receive()
+            except EOFError:
+                raise RollError("The process that reads the playbooks died.") from None
+            finally:
+                ours.close()
+            if isinstance(value, Refusal):
+                raise RollError(value.message)
+            return value
+
+        self._fork(work)
+        theirs.close()
+        return result

@@ -1,0 +1,183 @@
+"""Describes the loaded project to the driver, in plain values."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ansible import constants, context
+from ansible.errors import AnsibleError, AnsibleUndefinedVariable
+from ansible.inventory.manager import split_host_pattern
+from ansible.plugins.loader import lookup_loader, strategy_loader
+from ansible.utils.display import Display
+
+from orchestrator.errors import RollError
+from orchestrator.outline import Findings, Fleet, Play, Spot, Survey
+from orchestrator.warm import preload
+from orchestrator.warm.execution import resolve
+from orchestrator.warm.hook_job import enter_hook
+from orchestrator.warm.names import Definitions, is_template, names_in
+from orchestrator.warm.patching import wrap
+from orchestrator.warm.project import LoadedPlay, Project
+from orchestrator.warm.reading import Reading
+
+MOST_HOSTS_READ = 100
+
+_HARMLESS_LOOKUPS = frozenset(
+    "config dict env file fileglob first_found ini items list nested sequence subelements varnames vars".split()  # noqa: SIM905
+)
+_LOOKUPS = frozenset({"lookup", "query", "q"})
+_CHANGED_BY_PLAYS = _LOOKUPS | {"hostvars", "groups", "ansible_play_hosts", "ansible_play_hosts_all"}
+
+
+def survey(project: Project) -> Survey:
+    """For a fork that is thrown away: it resolves every play with what is known now."""
+    _run_nothing()
+    plays: list[Play] = []
+    prompts: list[Spot] = []
+    variables_set: set[str] = set()
+    for number, loaded in enumerate(project.plays, 1):
+        asked = list(_variables_asked(project, loaded))
+        variables_set |= {name for name, _ in asked}
+        play, reading = _foresee(project, number, earlier=plays, prompted={name for name, _ in asked})
+        variables_set |= reading.variables_set
+        prompts += [spot for _, spot in asked if spot]
+        prompts += reading.certain_pauses(variables_set) if play.hosts else ()
+        plays.append(play)
+    if host := next((host for play in plays if not play.on_localhost for host in play.hosts), None):
+        prompts += _hook_prompts(project, host, variables_set)
+    return Survey(tuple(plays), tuple(dict.fromkeys(prompts)))
+
+
+def read_again(project: Project, loaded: LoadedPlay) -> Findings:
+    """For a fork that is thrown away."""
+    _run_nothing()
+    return Reading(project, loaded.play, _sample(project, project.host_names(loaded.play.hosts))).findings()
+
+
+def outline(project: Project, number: int, findings: Findings) -> Play:
+    """Of a play that has been resolved."""
+    loaded = project.plays[number - 1]
+    play = loaded.play
+    members = frozenset(project.host_names(play.hosts, ignore_limits=True))
+    return replace(
+        _bare(loaded, number),
+        hosts=tuple(project.host_names(play.hosts, order=play.order)),
+        members=members,
+        first_host=next(iter(project.host_names(play.hosts)), None),
+        serial=tuple(str(size) for size in play.serial or () if size is not None),
+        on_localhost=members == {"localhost"} or set(play.hosts) <= set(constants.LOCALHOST),
+        findings=findings,
+    )
+
+
+def fleet(project: Project) -> Fleet:
+    def matched(pattern: object) -> list[str]:
+        return project.host_names(pattern, ignore_limits=True)
+
+    balancers = project.sources.balancers
+    return Fleet(
+        groups={name: tuple(hosts) for name, hosts in project.inventory.get_groups_dict().items()},
+        limited=context.CLIARGS["subset"] is not None,
+        balancers=tuple(matched(balancers)) if balancers else (),
+        hook_plays={
+            step: tuple(None if is_template(each.play.hosts) else frozenset(matched(each.play.hosts)) for each in hook)
+            for step, hook in project.hooks.items()
+        },
+    )
+
+
+def _bare(loaded: LoadedPlay, number: int) -> Play:
+    return Play(number, str(loaded.play.get_name()), loaded.play.get_path(), loaded.playbook_index)
+
+
+def _foresee(project: Project, number: int, earlier: Sequence[Play], prompted: set[str]) -> tuple[Play, Reading]:
+    loaded = project.plays[number - 1]
+    written = loaded.play._ds
+    project.loader.set_basedir(loaded.play._included_path or loaded.playbook._basedir)
+    scope = project.variables.get_vars(play=loaded.play)
+    undecided = prompted | (_CHANGED_BY_PLAYS if earlier else _LOOKUPS)
+
+    def is_open(*keywords: str) -> bool:
+        """Whether a prompt, a lookup or an earlier play may yet change what these come to."""
+        read = Definitions().follow(names_in([written.get(keyword) for keyword in keywords]), [scope])
+        return bool(
+            read & undecided or (read and loaded.play.vars_files and (earlier or is_template(written["vars_files"])))
+        )
+
+    hosts_open, serial_open = is_open("hosts"), is_open("serial")
+    regrouped = any(play.findings.groups_made for play in earlier)
+    try:
+        resolve(project, loaded)
+        play = outline(project, number, Findings())
+    except AnsibleError:
+        if not (
+            regrouped or is_open(*written.keys() - {"tasks", "pre_tasks", "post_tasks", "handlers", "roles", "vars"})
+        ):
+            raise
+        play = _unresolved(project, loaded, number)
+    else:
+        if not strategy_loader.has_plugin(loaded.play.strategy):
+            raise RollError(f"{play.where}: there is no strategy plugin named {loaded.play.strategy}.")
+        play = replace(
+            play,
+            hosts_known=play.on_localhost or not (hosts_open or regrouped),
+            serial_known=not serial_open or not {"0", "100%"}.issuperset(play.serial),
+        )
+    preload.load_variables(project, play.hosts)
+    reading = Reading(project, loaded.play, _sample(project, play.hosts))
+    findings = reading.findings()
+    may_change = not play.hosts_known or (findings.may_change and bool(earlier or prompted))
+    return replace(play, findings=replace(findings, may_change=may_change)), reading
+
+
+def _unresolved(project: Project, loaded: LoadedPlay, number: int) -> Play:
+    """What can be said of a play with a keyword that cannot be templated yet."""
+    play = loaded.play
+    serial = play._ds.get("serial")
+    plain_serial = not is_template(serial)
+    plain_hosts = not is_template(play._ds.get("hosts"))
+    play.serial = (serial if isinstance(serial, list) else [serial]) if plain_serial else []
+    play.order = None
+    play.hosts = list(split_host_pattern(play._ds["hosts"])) if plain_hosts else ["!all"]
+    try:
+        known = outline(project, number, Findings())
+    except AnsibleError:
+        play.hosts = ["!all"]
+        known = outline(project, number, Findings())
+    return replace(known, hosts_known=known.on_localhost, serial_known=plain_serial)
+
+
+def _sample(project: Project, names: Sequence[str]) -> list[Any]:
+    """The hosts whose variables are used to resolve includes: one for each mix of groups, then the first ones."""
+    hosts = [project.inventory.get_host(name) for name in names]
+    mixes = {frozenset(group.name for group in host.groups): host for host in reversed(hosts)}
+    return list(dict.fromkeys([*reversed(mixes.values()), *hosts[:MOST_HOSTS_READ]]))[:MOST_HOSTS_READ]
+
+
+def _variables_asked(project: Project, loaded: LoadedPlay) -> Iterator[tuple[str, Spot | None]]:
+    """Each variable of vars_prompt that -e does not give, with its place if it has no default either."""
+    for prompt in loaded.play.vars_prompt or ():
+        if (name := prompt["name"]) not in project.variables.extra_vars:
+            has_default = prompt.get("default") is not None
+            yield name, None if has_default else Spot(loaded.play.get_path(), f"vars_prompt asks for {name}")
+
+
+def _hook_prompts(project: Project, host: str, variables_set: set[str]) -> Iterator[Spot]:
+    enter_hook(project, host, next(iter(fleet(project).balancers), None))
+    for loaded in (loaded for hook in project.hooks.values() for loaded in hook):
+        yield from (spot for _, spot in _variables_asked(project, loaded) if spot)
+        project.loader.set_basedir(loaded.play._included_path or loaded.playbook._basedir)
+        reading = Reading(project, loaded.play, [project.inventory.get_host(host)])
+        yield from reading.certain_pauses(variables_set | reading.variables_set)
+
+
+def _run_nothing() -> None:
+    """A lookup can run a command or reach a server, and must run only when Ansible would run it."""
+
+    def get(original: Callable[..., Any], name: str, *args: object, **kwargs: object) -> Any:
+        if name.removeprefix("ansible.builtin.").removeprefix("ansible.legacy.") not in _HARMLESS_LOOKUPS:
+            raise AnsibleUndefinedVariable(f"the {name} lookup has not run yet")
+        return original(name, *args, **kwargs)
+
+    wrap(lookup_loader, "get_with_context", get)
+    Display.do_var_prompt = lambda _display, *arguments: arguments[7]
