@@ -61,7 +61,7 @@ def demo(folder: Path | None) -> ExitCode:
     """
     from orchestrator.cli.demo import run_demo
 
-    return run_demo(folder)
+    return run_demo(folder, run)
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from orchestrator.policy.selection import Stage
 from orchestrator.result import ExitCode
 from orchestrator.scheduler.cycle import Cycle, Hooks, RunJob
 from orchestrator.scheduler.limits import Limits
-from orchestrator.scheduler.machine import Began, EndHost, Fact, JobEnded, NotNeeded, Scheduler, StartHost, StopAsked
+from orchestrator.scheduler.machine import EndHost, Fact, JobEnded, NotNeeded, Ready, Scheduler, StartHost, StopAsked
 
 
 class RolledStage:
@@ -32,19 +32,25 @@ class RolledStage:
         """Returns whether later plays may run."""
         self._loop.requests.begin_stage()
         try:
-            self._feed(Began())
+            self._fill_slots()
             while not self._scheduler.finished:
                 finished = self._loop.wait()
                 self._job_ended(finished.job, finished.result)
+                self._fill_slots()
         finally:
             self._tally.leave_untouched(host for host in self._limits.hosts if host not in self._started_at)
         self._explain_end()
         return not (self._scheduler.failed_too_often or self._tally.ended_early)
 
-    def _feed(self, fact: Fact) -> None:
-        if self._loop.inbox.stop_asked or self._loop.cut_off:
-            self._scheduler.handle(StopAsked())
-        for command in self._scheduler.handle(fact):
+    def _fill_slots(self) -> None:
+        # One host at a time, since the observer may ask for a stop at any event.
+        while self._feed(StopAsked() if self._loop.inbox.stop_asked or self._loop.cut_off else Ready()):
+            pass
+
+    def _feed(self, fact: Fact) -> bool:
+        """Returns whether there was anything to do."""
+        commands = self._scheduler.handle(fact)
+        for command in commands:
             match command:
                 case StartHost(host):
                     self._start_host(host)
@@ -52,6 +58,7 @@ class RolledStage:
                     self._start_job(command)
                 case EndHost(cycle):
                     self._end_host(cycle)
+        return bool(commands)
 
     def _start_host(self, host: str) -> None:
         self._started_at[host] = time.monotonic()

@@ -128,8 +128,8 @@ class Run:
             # Ansible does not begin another playbook after one in which a host was lost.
             if self._tally.failed or self._tally.unreachable or self._tally.failed_in_hooks:
                 return False
-            self._playbook = index
             self._loop.warm.begin_playbook(index)
+            self._playbook = index
         return True
 
     def _end_playbook(self) -> None:

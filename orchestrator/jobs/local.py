@@ -144,6 +144,9 @@ class LocalJobs:
                 channel.send(started.job)
             # The slot is free on the job's result; its process and runner take a little longer to go.
             result = channel.receive()
+            if result.died:
+                # Its task may still be running, until the keeper has ended it and hangs up.
+                channel.receive()
         finally:
             self._finish(started, result)
         # Hanging up first would read as a cancel, and end the services that the job has started on this machine.

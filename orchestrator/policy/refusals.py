@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from typing import Any
 
 from orchestrator.errors import RollError, listed, some_of, suggest
 from orchestrator.hooks import hook_targets
@@ -83,7 +84,10 @@ def _covers(quota: Given[Size], hosts: frozenset[str], fleet: Fleet) -> bool:
 
 def _nothing_is_bypassed(stage: Stage, options: Options, fleet: Fleet) -> None:
     hosts = frozenset(stage.hosts)
-    asked = [*options.hooks.values(), *(quota for quota in options.quotas if _covers(quota, hosts, fleet))]
+    asked: list[Given[Any]] = [
+        *options.hooks.values(),
+        *(quota for quota in options.quotas if _covers(quota, hosts, fleet)),
+    ]
     if asked and hosts:
         raise asked[0].refuse(
             f"this would not hold for {stage}, which stays native: {stage.reason}.\n{listed(stage.hazards)}"

@@ -9,8 +9,8 @@ from orchestrator.scheduler.window import Window
 
 
 @dataclass(frozen=True)
-class Began:
-    pass
+class Ready:
+    """The driver has carried out every command, and can start a host."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class StopAsked:
     pass
 
 
-Fact = Began | JobEnded | NotNeeded | StopAsked
+Fact = Ready | JobEnded | NotNeeded | StopAsked
 
 
 @dataclass(frozen=True)
@@ -64,16 +64,17 @@ class Scheduler:
         return self._window.blocked()
 
     def handle(self, fact: Fact) -> list[Command]:
-        commands: list[Command] = []
         match fact:
+            case Ready():
+                return self._start_next()
             case JobEnded(job, outcome):
-                commands += self._job_ended(job, outcome)
+                return self._job_ended(job, outcome)
             case NotNeeded(hosts):
                 for host in hosts:
                     self._window.drop(host)
             case StopAsked():
                 self._stop_asked = True
-        return commands + self._fill_slots()
+        return []
 
     def _job_ended(self, job: RunJob, outcome: Outcome) -> list[Command]:
         cycle = self.in_progress[job.host]
@@ -86,9 +87,8 @@ class Scheduler:
             commands.append(EndHost(cycle))
         return commands
 
-    def _fill_slots(self) -> list[Command]:
-        commands: list[Command] = []
-        while not (self._stop_asked or self.failed_too_often) and (host := self._window.admit()) is not None:
-            cycle = self.in_progress[host] = Cycle(host, self._hooks)
-            commands += [StartHost(host), *cycle.begin()]
-        return commands
+    def _start_next(self) -> list[Command]:
+        if self._stop_asked or self.failed_too_often or (host := self._window.admit()) is None:
+            return []
+        cycle = self.in_progress[host] = Cycle(host, self._hooks)
+        return [StartHost(host), *cycle.begin()]

@@ -91,7 +91,7 @@ def serve(project: Project, folder: Path, listener: Any, lifeline: int) -> None:
         os.dup2(printed.fileno(), 1)
         while lifeline not in (ready := wait([lifeline, listener, *channels])):
             for source in ready:
-                if source is listener:
+                if source == listener:
                     channels.append(Channel(listener.accept()[0]))
                     continue
                 channel: Any = source

@@ -62,7 +62,7 @@ def mask(text: str) -> str:
 
 def track_secrets() -> Callable[[], Iterable[str]]:
     """Returns a function that gives the secrets that Ansible has learnt to mask since its last call."""
-    return _secret_masker.track_new_secrets().flush if _secret_masker else tuple  # type: ignore[no-any-return]
+    return _secret_masker.track_new_secrets().flush if _secret_masker else tuple
 
 
 def register_secrets(secrets: Iterable[str]) -> None:

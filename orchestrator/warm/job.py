@@ -158,6 +158,7 @@ class JobRun:
         job = self._job
         failed, unreachable = frozenset(queue._failed_hosts), frozenset(queue._unreachable_hosts)
         lost = (failed - job.failed) | (unreachable - job.unreachable)
+        dead_worker = error and "worker was found in a dead state" in error
         sys.stdout.flush()
         sys.stderr.flush()
         return JobResult(
@@ -172,6 +173,7 @@ class JobRun:
             ran_plays=frozenset(self._ran_plays),
             stops_playbook=not went_on,
             error=error,
+            died=bool(dead_worker),
         )
 
 

@@ -55,6 +55,8 @@ def _run(setting: Setting, job: Job, host: str | None, link: Link, driver: Chann
         # Tasks may still be running, and must not land after the host's restore.
         end_descendants()
     driver.send(result)
+    if result.died:
+        return CRASHED
     for worker in multiprocessing.active_children():
         worker.join(1)
     return _EXIT_CODES[result.outcome]

@@ -18,7 +18,7 @@ class Prompter:
         self.ask = ask
         self.host: str | None = None
         self._can_prompt = can_prompt
-        getpass.getpass = self._password  # type: ignore[assignment]
+        getpass.getpass = self._password
         Display.prompt = staticmethod(self._put)
         Display.prompt_until = staticmethod(self._pause)
         wrap(Display, "do_var_prompt", self._variable)

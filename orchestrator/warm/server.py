@@ -48,7 +48,7 @@ class Server:
         try:
             self._answer(self.load, sources)
             while True:
-                if self._driver in wait([self._driver, self._listener]):  # type: ignore[type-var,comparison-overlap]
+                if self._driver.fileno() in wait([self._driver.fileno(), self._listener]):
                     method, arguments = self._driver.receive()
                     self._answer(getattr(self, method), *arguments)
                 else:

@@ -45,7 +45,7 @@ def action_of(task: Any) -> str:
 
 
 def meta_of(task: Any) -> str | None:
-    return task.args.get("_raw_params") if task.action in constants._ACTION_META else None  # type: ignore[no-any-return]
+    return task.args.get("_raw_params") if task.action in constants._ACTION_META else None
 
 
 def can_change(task: Any) -> bool:

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+VENV ?= .venv
+PYTEST_ARGS ?= -n auto
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/has-package
+	$(VENV)/bin/ansible-roll demo
+
+test: $(VENV)/has-tools
+	$(VENV)/bin/pytest $(PYTEST_ARGS)
+
+lint: $(VENV)/has-tools
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+bench: $(VENV)/has-tools
+	$(VENV)/bin/python -m benchmarks $(BENCH_ARGS)
+
+$(VENV)/has-package: setup.cfg
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --editable . $(CORE:%='%')
+	touch $@
+
+$(VENV)/has-tools: $(VENV)/has-package
+	$(VENV)/bin/pip install --quiet --editable '.[test,lint]'
+	touch $@

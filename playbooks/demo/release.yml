@@ -1,0 +1,2 @@
+# What the demo installs on each host.
+version: "2.1"

@@ -1,0 +1,1 @@
+- raw: touch {{ out }}/{{ inventory_hostname }}

@@ -1,0 +1,3 @@
+from_include: include
+both: include
+lazy: "{{ late }}"

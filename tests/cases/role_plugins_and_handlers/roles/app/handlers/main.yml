@@ -1,0 +1,2 @@
+- name: restart
+  raw: echo restarted >> {{ out }}/{{ inventory_hostname }}

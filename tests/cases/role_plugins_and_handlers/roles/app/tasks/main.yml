@@ -1,0 +1,3 @@
+- debug: {msg: installing}
+  changed_when: true
+  notify: restart

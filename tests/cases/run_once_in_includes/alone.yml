@@ -1,0 +1,1 @@
+- raw: sleep 0.3; echo alone {{ inventory_hostname }} >> {{ out }}/log

@@ -1,0 +1,2 @@
+- raw: echo role {{ word }} >> {{ out }}/log
+  run_once: true

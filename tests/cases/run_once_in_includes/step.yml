@@ -1,0 +1,2 @@
+- raw: echo {{ item }} {{ inventory_hostname }} >> {{ out }}/log
+  run_once: true

@@ -1,0 +1,1 @@
+shop_home: "{{ out }}/{{ inventory_hostname }}"

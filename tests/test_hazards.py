@@ -1,0 +1,132 @@
+"""Which plays roll, and what is said about those that cannot."""
+
+import pytest
+
+from tests.site import play, sh
+
+WORK = sh("log $h")
+BATCH = "{{ ansible_play_batch | join(',') }}"
+
+
+def hazard_in_role(site):
+    site.write("roles/app/tasks/main.yml", "- include_tasks: '{{ flavour }}.yml'\n")
+    site.write("roles/app/defaults/main.yml", "flavour: blue\n")
+    site.write("roles/app/tasks/blue.yml", "# silence\n\n- raw: 'true'\n  run_once: true\n")
+    return {"include_role": {"name": "app"}}, "blue.yml:3"
+
+
+def hazard_in_block(site):
+    site.write("part.yml", "- run_once: true\n  block:\n    - command: 'true'\n      changed_when: false\n")
+    return {"import_tasks": "part.yml"}, "part.yml:3"
+
+
+def batch_in_condition(site):
+    site.write("part.yml", "- debug:\n  when: inventory_hostname == ansible_play_batch[-1]\n")
+    return {"include_tasks": "{{ item }}.yml", "loop": ["part"]}, "part.yml:1"
+
+
+def batch_through_variables(site):
+    site.write("group_vars/web.yml", f'peers: "{{{{ mates }}}}"\nmates: "{BATCH}"\n')
+    site.write("part.yml", "- debug: {msg: '{{ peers }}'}\n")
+    return {"include_tasks": "part.yml"}, "part.yml:1"
+
+
+def batch_in_template(site):
+    site.write("templates/outer.j2", "{% include 'inner.j2' %}")
+    site.write("templates/inner.j2", BATCH)
+    site.write("part.yml", "- template: {src: outer.j2, dest: '{{ out }}/conf'}\n")
+    return {"import_tasks": "part.yml"}, "part.yml:1"
+
+
+@pytest.mark.oracle
+@pytest.mark.parametrize(
+    "write", [hazard_in_role, hazard_in_block, batch_in_condition, batch_through_variables, batch_in_template]
+)
+def test_a_serial_play_with_a_hazard_stays_native_and_says_where(site, write):
+    task, where = write(site)
+    site.playbook(play(task, sh("log {{ lookup('pipe', 'ps -o ppid= -p $PPID') }}"), serial=2))
+    ran = site.roll()
+    assert ran.code == 0
+    assert len(set(site.log)) == 1, "one process ran every host"
+    assert "--play 1" in ran.stdout
+    assert [line for line in ran.stdout.splitlines() if "Hazard" in line and where in line]
+
+
+@pytest.mark.parametrize(
+    ("task", "args"),
+    [
+        ({"debug": {"msg": "play_hosts and ansible_play_batch are only words here"}}, []),
+        ({"set_fact": {"stamp": "{{ ansible_play_hosts }}"}, "run_once": True}, []),
+        (sh("true", run_once=True, tags="never"), []),
+        (sh("true", run_once=True), ["--slots", "1"]),
+        (sh("true", run_once=True), ["--play", "Upgrade"]),
+    ],
+)
+def test_what_does_not_keep_a_play_native(site, task, args):
+    site.playbook(play(task, WORK, serial=2, name="Upgrade"))
+    assert site.roll(*site.hooks(), *args).code == 0
+    assert len(site.log) == 12
+
+
+@pytest.mark.parametrize("asked", [["--quota", "web=2"], ["--drain", "drain.yml", "--restore", "restore.yml"]])
+def test_a_limit_or_hook_is_not_dropped_for_a_play_that_stays_native(site, asked):
+    site.hosts(web=4, db=2)
+    site.hooks(hosts="all")
+    site.playbook(play(WORK, hosts="db", serial=1), play(sh("true", run_once=True), WORK, serial=3))
+    site.refuses(*asked, saying=["stays native", "--play 2", "site.yml:"])
+
+
+def test_a_closing_run_once_is_refused_until_the_play_is_named(site):
+    site.playbook(play(WORK, sh("log drop", run_once=True, name="Drop the old columns")))
+    site.refuses(saying=["site.yml:5", "Drop the old columns", "--play 1"])
+    assert site.roll("--play", "1").code == 0
+    assert site.log == ["web1", "drop", "web2", "web3", "web4"]
+
+
+def test_a_closing_run_once_keeps_a_single_serial_batch_native_even_with_one_slot(site):
+    site.playbook(play(WORK, sh("log drop", run_once=True), serial=10))
+    site.refuses("--slots", "1", saying="--play")
+
+
+def test_a_run_once_that_gathers_every_hosts_result_is_refused(site):
+    elect = {"set_fact": {"top": "{{ groups.web | map('extract', hostvars, 'term') | max }}"}, "run_once": True}
+    site.playbook(play({"set_fact": {"term": 1}}, elect, WORK))
+    site.refuses(saying="would read term before every host has set it")
+
+
+def test_a_closing_run_once_in_an_unresolved_include_fails_instead_of_running_early(site):
+    site.write("close.yml", [sh("log drop", run_once=True)])
+    site.playbook(play(WORK, {"set_fact": {"part": "close"}}, {"include_tasks": "{{ part }}.yml"}))
+    ran = site.roll()
+    assert ran.code == 2
+    assert site.log == ["web1"]
+    assert "Not checked for hazards" in ran.stdout and "--play 1" in ran.stdout
+
+
+def test_an_include_that_includes_itself_is_read_once(site):
+    step = {"set_fact": {"left": "{{ left | default(3) | int - 1 }}"}}
+    site.write("again.yml", [step, WORK, {"include_tasks": "again.yml", "when": "left | int > 0"}])
+    site.playbook(play({"include_tasks": "again.yml"}, hosts="web1"))
+    assert site.roll().code == 0
+    assert site.log == ["web1"] * 3
+
+
+def test_several_working_plays_without_serial_need_a_choice(site):
+    site.playbook(
+        play(WORK, hosts="localhost"), play({"assert": {"that": "true"}}, name="Check"), play(WORK, name="Upgrade")
+    )
+    site.refuses(saying=["--play 2  Check", "--play 3  Upgrade", "--play 2-3"])
+
+
+def test_the_one_working_play_rolls_between_localhost_and_fact_plays(site):
+    site.hosts(web=1)
+    site.playbook(play({"setup": {"gather_subset": "!all,!min"}}), play(WORK), play(WORK, hosts="localhost"))
+    assert site.roll(*site.hooks()).code == 0
+    assert site.log == ["drain web1", "web1", "restore web1", "localhost"]
+
+
+def test_a_host_that_joins_a_range_too_late_is_an_error(site):
+    site.playbook(play({"add_host": {"name": "late", "groups": "new"}}, hosts="web1"), play(WORK, hosts="new"))
+    ran = site.roll("--play", "all")
+    assert ran.code == 1
+    assert "late joined play 2" in ran.stderr
