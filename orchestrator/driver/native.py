@@ -3,14 +3,14 @@
 from orchestrator.driver.loop import Loop
 from orchestrator.driver.tally import Tally
 from orchestrator.events import HostFailed
-from orchestrator.messages import Job, Step
+from orchestrator.messages import Job, Rolling, Step
 from orchestrator.policy.selection import Stage
 from orchestrator.result import ExitCode
 
 
 def run_native(stage: Stage, loop: Loop, tally: Tally) -> bool:
     """Returns whether later plays may run."""
-    loop.warm.begin_stage(stage.numbers, None)
+    loop.warm.begin_stage(Rolling())
     loop.start(
         Job(0, Step.PLAYS, stage.numbers, failed=frozenset(tally.failed), unreachable=frozenset(tally.unreachable))
     )

@@ -104,7 +104,7 @@ class Run:
         for step, hook in self._options.hooks.items():
             if without := hosts_without_hook(step, limits.hosts, rolling.rolled_hosts, self._fleet):
                 self._loop.observer.notice(f"{hook.source} has no play for {some_of(without)}.")
-        self._loop.warm.begin_stage(stage.numbers, rolling)
+        self._loop.warm.begin_stage(rolling)
         hooks = Hooks(frozenset(self._options.hooks), self._fleet.balancers)
         return RolledStage(stage, limits, hooks, self._loop, self._tally).run()
 

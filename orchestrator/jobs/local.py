@@ -10,7 +10,6 @@ from pathlib import Path
 
 from orchestrator.channel import DRIVER_SOCKET, Channel, listen
 from orchestrator.jobs.output import Printed
-from orchestrator.jobs.runner import run_job
 from orchestrator.messages import Hello, Job, JobResult
 
 _FILES_PER_JOB = 8
@@ -52,6 +51,10 @@ class _Started:
 
 class LocalJobs:
     def __init__(self, folder: Path, post: Callable[[Finished | Request | Withdrawn], None]) -> None:
+        # Imported here, while the warm process is busy loading.
+        from orchestrator.jobs.runner import run_job
+
+        self._run_job = run_job
         self._folder = folder
         self._post = post
         self._lock = threading.Lock()
@@ -102,7 +105,9 @@ class LocalJobs:
 
     def _run(self, started: _Started) -> None:
         try:
-            why = f"its launcher exited with code {run_job(started.job, self._folder, started.stdout.path.parent)}"
+            why = (
+                f"its launcher exited with code {self._run_job(started.job, self._folder, started.stdout.path.parent)}"
+            )
         except Exception as error:
             why = str(error)
         with self._lock:

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from ansible_runner import Runner, RunnerConfig
+
 from orchestrator.channel import WARM_SOCKET
 from orchestrator.messages import Job
 
@@ -14,8 +16,6 @@ _LAUNCHER = str(Path(__file__).with_name("launcher.py"))
 
 def run_job(job: Job, run_folder: Path, job_folder: Path) -> int:
     """Block this thread until the job has ended, and return its exit code."""
-    from ansible_runner import Runner, RunnerConfig
-
     # The launcher inherits the mask. Ctrl-C reaches the whole process group, but only the driver may act on it.
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
     config = RunnerConfig(

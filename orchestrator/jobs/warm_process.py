@@ -64,8 +64,8 @@ class WarmProcess:
         fleet: Fleet = self._call("fleet")
         return fleet
 
-    def begin_stage(self, numbers: Sequence[int], rolling: Rolling | None) -> None:
-        self._call("begin_stage", numbers, rolling)
+    def begin_stage(self, rolling: Rolling) -> None:
+        self._call("begin_stage", rolling)
 
     def apply(self, delta: Sequence[bytes], upgraded: str | None) -> None:
         """Replay a job's changes, so that later jobs see them. `upgraded` is the host, if they are from its plays."""

@@ -1,7 +1,7 @@
 """Does once, before forking, what every job would otherwise do for itself."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable
+from importlib import import_module
 from types import SimpleNamespace
 
 from ansible.executor import playbook_executor
@@ -11,6 +11,19 @@ from ansible.vars.plugins import get_vars_from_inventory_sources, get_vars_from_
 from orchestrator.warm import compat
 from orchestrator.warm.project import Project
 
+_COMMON_ACTIONS = (
+    "assert",
+    "command",
+    "copy",
+    "debug",
+    "gather_facts",
+    "normal",
+    "raw",
+    "set_fact",
+    "shell",
+    "template",
+)
+
 
 def load_plugins(project: Project) -> None:
     # The executor lists these for every play, only so that their settings are defined.
@@ -18,6 +31,16 @@ def load_plugins(project: Project) -> None:
         list(getattr(plugins, name).all(class_only=True))
         setattr(playbook_executor, name, SimpleNamespace(all=lambda **_: ()))
     list(plugins.callback_loader.all(class_only=True))
+    for module in ("multiprocessing.popen_fork", "multiprocessing.synchronize"):
+        import_module(module)
+    for strategy in ("linear", "free"):
+        plugins.strategy_loader.get(strategy, class_only=True)
+    for action in _COMMON_ACTIONS:
+        for name in (action, f"ansible.builtin.{action}", f"ansible.legacy.{action}"):
+            plugins.action_loader.get(name, class_only=True)
+            plugins.module_loader.find_plugin_with_context(name)
+    # Filters and tests are loaded with the first template.
+    compat.evaluate("1 | int | default(0) is defined", project.loader, {})
 
 
 def load_variables(project: Project, hosts: Iterable[str]) -> None:
@@ -27,8 +50,3 @@ def load_variables(project: Project, hosts: Iterable[str]) -> None:
     for entities in (list(groups.values()), found):
         get_vars_from_inventory_sources(project.loader, project.inventory._sources, entities, "task")
         get_vars_from_path(project.loader, project.loader.get_basedir(), entities, "task")
-
-
-def load_for_stage(project: Project, numbers: Sequence[int]) -> None:
-    with suppress(Exception):
-        compat.evaluate("1 | int | default(0) is defined", project.loader, {})

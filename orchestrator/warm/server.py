@@ -106,11 +106,9 @@ class Server:
     def fleet(self) -> Fleet:
         return survey.fleet(self._project)
 
-    def begin_stage(self, numbers: Sequence[int], rolling: Rolling | None) -> None:
-        self._setting.rolling = rolling or Rolling()
+    def begin_stage(self, rolling: Rolling) -> None:
+        self._setting.rolling = rolling
         self._setting.upgraded.clear()
-        if rolling:
-            preload.load_for_stage(self._project, numbers)
         # Otherwise each fork's first collection would touch, and so copy, every page.
         gc.freeze()
 
