@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 
 from orchestrator.driver.inbox import Inbox
 from orchestrator.driver.prompts import Prompts
+from orchestrator.gate_messages import AtGate, PassedGate, Verdict
 from orchestrator.jobs.local import Request
-from orchestrator.messages import AtGate, Job, NextBatch, PassedGate, Prompt, Step, TurnWanted, Verdict
+from orchestrator.messages import Job, NextBatch, Prompt, Step, TurnWanted
 from orchestrator.scheduler.gates import Gates
 from orchestrator.scheduler.turns import Turns
 

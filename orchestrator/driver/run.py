@@ -7,9 +7,10 @@ from orchestrator.driver.rolled import RolledStage
 from orchestrator.driver.tally import Tally
 from orchestrator.errors import RollError, count_of, listed, some_of
 from orchestrator.events import StageStarted
+from orchestrator.findings import Spot
 from orchestrator.jobs.warm_process import WarmProcessDied
 from orchestrator.messages import Rolling
-from orchestrator.outline import Fleet, Play, Spot
+from orchestrator.outline import Fleet, Play
 from orchestrator.policy.options import Options
 from orchestrator.policy.refusals import hosts_without_hook, rolled_hosts
 from orchestrator.policy.selection import Stage

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Set
 from fnmatch import fnmatchcase
 
 from orchestrator.outline import Fleet, Play
+from orchestrator.policy.hazards import first_hosts
 from orchestrator.policy.options import Options
 from orchestrator.policy.selection import Stage
 from orchestrator.policy.serial import serial_steps
@@ -27,12 +28,6 @@ def matching_groups(pattern: str, fleet: Fleet) -> list[str]:
     if pattern in fleet.groups:
         return [pattern]
     return [group for group in fleet.groups if fnmatchcase(group, pattern)]
-
-
-def first_hosts(stage: Stage) -> list[str]:
-    """The hosts that tasks of the stage name as the play's first."""
-    named = (play.first_host for play in stage.plays if play.findings.first_host_tasks)
-    return list(dict.fromkeys(host for host in named if host is not None))
 
 
 def _start_order(stage: Stage) -> tuple[str, ...]:

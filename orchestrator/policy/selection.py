@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from orchestrator.errors import RollError, count_of, suggest
-from orchestrator.outline import Play, Spot
+from orchestrator.findings import Spot
+from orchestrator.outline import Play
 from orchestrator.policy.options import Given
 from orchestrator.policy.serial import has_serial
 from orchestrator.scheduler.limits import Limits

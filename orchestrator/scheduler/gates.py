@@ -6,7 +6,7 @@ A host only ever waits for one that started before it, so waiting cannot go in a
 from collections import defaultdict
 from dataclasses import dataclass
 
-from orchestrator.messages import AtGate, PassedGate, Ruling, Verdict
+from orchestrator.gate_messages import AtGate, PassedGate, Ruling, Verdict
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from ansible.executor.task_executor import TaskExecutor
 from ansible.playbook.handler import Handler
 from ansible.plugins.strategy import StrategyBase
 
-from orchestrator.messages import AtGate, PassedGate, Ruling, Verdict
+from orchestrator.gate_messages import AtGate, PassedGate, Ruling, Verdict
 from orchestrator.warm import compat, tasks
 from orchestrator.warm.delta import EACH_HOST, Recorder, replay
 from orchestrator.warm.failures import FailureLog

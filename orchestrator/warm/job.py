@@ -25,8 +25,8 @@ from orchestrator.warm.patching import wrap
 from orchestrator.warm.project import Project
 from orchestrator.warm.prompts import Prompter
 from orchestrator.warm.queue import make_queue
+from orchestrator.warm.shortcuts import take_shortcuts
 from orchestrator.warm.turns import TurnTaker
-from orchestrator.warm.waiting import wait_on_events
 
 _ONCE_PER_PLAYBOOK = ("v2_playbook_on_start", "v2_playbook_on_stats")
 
@@ -70,8 +70,8 @@ class JobRun:
         # Ids of included tasks count on from here in every fork, and callbacks tell tasks apart by them.
         ansible.utils.vars.random_int = secrets.token_hex(4)
         setting.prompter.ask = link.ask
+        take_shortcuts()
         wrap(StrategyBase, "_queue_task", self._name_host_in_prompts)
-        wait_on_events()
 
     def run(self) -> JobResult:
         try:

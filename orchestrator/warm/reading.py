@@ -8,7 +8,7 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from orchestrator.outline import Findings, Spot
+from orchestrator.findings import Findings, Spot
 from orchestrator.warm import compat, tasks
 from orchestrator.warm.names import (
     Definitions,

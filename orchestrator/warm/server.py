@@ -16,8 +16,9 @@ from ansible.utils.display import Display
 
 from orchestrator.channel import WARM_SOCKET, Channel, listen
 from orchestrator.errors import RollError
+from orchestrator.findings import Findings
 from orchestrator.messages import Loaded, Refusal, Rolling, Sources
-from orchestrator.outline import Findings, Fleet, Play, Survey
+from orchestrator.outline import Fleet, Play, Survey
 from orchestrator.warm import callbacks, preload, survey
 from orchestrator.warm.delta import replay
 from orchestrator.warm.errors import error_text

@@ -11,7 +11,8 @@ from ansible.plugins.loader import lookup_loader, strategy_loader
 from ansible.utils.display import Display
 
 from orchestrator.errors import RollError
-from orchestrator.outline import Findings, Fleet, Play, Spot, Survey
+from orchestrator.findings import Findings, Spot
+from orchestrator.outline import Fleet, Play, Survey
 from orchestrator.warm import preload
 from orchestrator.warm.execution import resolve
 from orchestrator.warm.hook_job import enter_hook

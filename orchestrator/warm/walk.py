@@ -9,7 +9,7 @@ from ansible.playbook.block import Block
 from ansible.playbook.handler import Handler
 from ansible.playbook.helpers import load_list_of_blocks
 
-from orchestrator.outline import Spot
+from orchestrator.findings import Spot
 from orchestrator.warm import compat, tasks
 from orchestrator.warm.names import is_template
 from orchestrator.warm.project import Project
