@@ -24,6 +24,8 @@ class Findings:
     barrier_hazards: tuple[Spot, ...] = ()
     """Tasks that depend on every host having got that far."""
     first_host_tasks: tuple[Spot, ...] = ()
+    delegated_commands: tuple[Spot, ...] = ()
+    """Commands that several jobs may run on one host at the same time, for want of `throttle: 1`."""
     unresolved_includes: tuple[Spot, ...] = ()
     groups_made: tuple[str, ...] = ()
     """Globs for the groups that the play may add hosts to."""

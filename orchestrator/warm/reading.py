@@ -58,6 +58,7 @@ class Reading:
             overlap_hazards=tuple(dict.fromkeys(overlap)),
             barrier_hazards=tuple(dict.fromkeys(self._barriers())) if lockstep else (),
             first_host_tasks=tuple(_spot(task, "runs on the play's first host") for task in first),
+            delegated_commands=tuple(dict.fromkeys(self._delegated_commands())),
             unresolved_includes=tuple(dict.fromkeys(self._walk.unresolved)),
             groups_made=tuple(dict.fromkeys(self._groups_made())),
             may_change=self._walk.depends_on_variables,
@@ -99,6 +100,11 @@ class Reading:
                 yield _spot(task, f"runs once, and would not wait for every host to finish {_title(change)}")
             elif "hostvars" in (read := self._names_read(task)) and read & _PEERS and (awaited := read & set_per_host):
                 yield _spot(task, f"runs once, and would read {min(awaited)} before every host has set it")
+
+    def _delegated_commands(self) -> Iterator[Spot]:
+        for task in (visit.task for visit in self._visits):
+            if tasks.action_of(task) in tasks.COMMANDS and task.delegate_to and str(task.throttle) != "1":
+                yield _spot(task, f"runs a command on {task.delegate_to} without throttle: 1")
 
     def _groups_made(self) -> Iterator[str]:
         if self._walk.unresolved:
