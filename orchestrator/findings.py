@@ -15,6 +15,16 @@ class Spot:
 
 
 @dataclass(frozen=True)
+class NamedHost:
+    """A task whose condition names the first host of a group."""
+
+    spot: Spot
+    host: str
+    awaited_by: frozenset[str]
+    """The hosts for which the condition names it."""
+
+
+@dataclass(frozen=True)
 class Findings:
     """What a reading of a play's tasks, roles and includes turned up."""
 
@@ -23,7 +33,13 @@ class Findings:
     """Tasks that may depend on batches not overlapping."""
     barrier_hazards: tuple[Spot, ...] = ()
     """Tasks that depend on every host having got that far."""
+    batch_differences: tuple[Spot, ...] = ()
+    """Tasks that may do something else than in one batch, in a play that rolls all the same."""
     first_host_tasks: tuple[Spot, ...] = ()
+    last_host_tasks: tuple[Spot, ...] = ()
+    once_tasks: tuple[Spot, ...] = ()
+    """Tasks that one batch gives to its first host in the play's order."""
+    named_hosts: tuple[NamedHost, ...] = ()
     delegated_commands: tuple[Spot, ...] = ()
     """Commands that several jobs may run on one host at the same time, for want of `throttle: 1`."""
     unresolved_includes: tuple[Spot, ...] = ()

@@ -130,3 +130,111 @@ def test_a_host_that_joins_a_range_too_late_is_an_error(site):
     ran = site.roll("--play", "all")
     assert ran.code == 1
     assert "late joined play 2" in ran.stderr
+
+
+PEERS = "{{ groups.web | map('extract', hostvars, '%s') | list }}"
+FIRST = "inventory_hostname == ansible_play_hosts_all[0]"
+GATHER = {"setup": {"gather_subset": "!all,!min,user"}}
+
+
+def look(text, **keywords):
+    return {"set_fact": {"seen": text}, **keywords}
+
+
+@pytest.mark.parametrize(
+    ("before", "text", "saying"),
+    [
+        (GATHER, PEERS % "ansible_user_id", "ansible_user_id before every host has set it"),
+        ({"group_by": {"key": "os_{{ 1 }}"}}, "{{ groups.os_1 }}", "the group os_1 before every host has joined it"),
+        ({"include_vars": "{{ kind }}.yml"}, PEERS % "port", "port before every host has set it"),
+    ],
+)
+def test_a_run_once_that_reads_what_peers_have_yet_to_provide_is_refused(site, before, text, saying):
+    site.write("vars/blue.yml", "port: 80\n")
+    site.playbook(play(before, look(text, run_once=True), WORK))
+    site.refuses(saying=["site.yml:", saying])
+
+
+def test_what_is_there_already_or_belongs_to_other_hosts_is_no_hazard(site):
+    site.hosts(web=2, db=1)
+    reads = [
+        PEERS % "ansible_user_id",
+        "{{ groups.web }} {{ role }} {{ hostvars[groups.web[0]].role }}",
+        "{{ groups.db | map('extract', hostvars) | selectattr('role', 'defined') | list }}",
+    ]
+    each = [GATHER, {"set_fact": {"role": "web"}}, {"group_by": {"key": "os_{{ 1 }}"}}]
+    site.playbook(play(GATHER), play(*each, *(look(text, run_once=True) for text in reads), WORK))
+    ran = site.roll()
+    assert ran.code == 0
+    assert "Hazard" not in ran.stdout
+
+
+@pytest.mark.oracle
+@pytest.mark.parametrize(
+    "include",
+    [
+        {"include_tasks": "{{ item }}", "with_first_found": ["{{ nothing }}.yml", "absent.yml", "{{ kind }}.yml"]},
+        {"include_tasks": "{{ item }}", "with_first_found": [{"files": ["absent.yml", "blue.yml"], "paths": ["."]}]},
+        {"include_tasks": "{{ lookup('first_found', ['absent.yml', 'blue.yml']) }}"},
+    ],
+)
+def test_first_found_is_followed(site, include):
+    site.write("roles/app/tasks/main.yml", [include])
+    site.write("roles/app/tasks/blue.yml", [sh("log drop", run_once=True)])
+    site.playbook(play(WORK, {"import_role": {"name": "app"}}, vars={"kind": "blue"}))
+    site.refuses(saying="blue.yml:1")
+
+
+def test_a_templated_run_once_counts_if_the_play_can_make_it_true(site):
+    once = sh("log drop", run_once="{{ shared | default(false) }}")
+    site.playbook(play(WORK, {"set_fact": {"shared": True}}, once))
+    site.refuses(saying="runs once")
+
+
+def test_a_groups_first_host_that_cannot_start_first_is_refused(site):
+    site.hosts(web=2, db=1)
+    seed = sh("log seed", when="inventory_hostname == groups['db'][0]")
+    site.playbook(play(sh("log migrate", when=FIRST), seed, WORK, hosts="web:db"))
+    site.refuses(saying=["site.yml:6", "runs on db1, and hosts that start earlier do not wait"])
+
+
+def test_a_run_once_that_ansible_would_skip_is_refused_when_another_host_starts_first(site):
+    site.playbook(play(sh("true", when=FIRST), sh("log never", when=FIRST, run_once=True), order="reverse_inventory"))
+    site.refuses(saying="falls to web4 under Ansible, but web1 starts first")
+
+
+def test_differences_from_one_batch_are_shown_and_the_play_rolls(site):
+    site.hosts(web=2)
+    site.write("part.yml", [{"set_fact": {"token": 1}, "run_once": True}])
+    site.playbook(
+        play(
+            {"include_tasks": "part.yml", "when": "inventory_hostname == 'web1'", "name": "part"},
+            look("{{ token | default(0) }}", name="token"),
+            {"set_fact": {"term": 1}},
+            look("{{ hostvars[groups.web[0]].term | default(0) }}", name="first's"),
+            look("{{ groups.web | map('extract', hostvars) | selectattr('term', 'defined') | list }}", name="peers"),
+            {"meta": "end_host", "when": "false", "name": "leave"},
+            look("{{ ansible_play_hosts | length }}", name="count"),
+            {"block": [WORK], "rescue": [sh("log back", name="back")], "any_errors_fatal": True},
+            sh("log close", when=FIRST, name="close"),
+            sh("log last", when="inventory_hostname == ansible_play_hosts_all[-1]", name="last"),
+            order="reverse_inventory",
+        )
+    )
+    ran = site.roll()
+    assert ran.code == 0
+    assert site.log == ["web1", "close", "web2", "last"]
+    shown = [line for line in ran.stdout.splitlines() if "Hazard" in line]
+    expected = [
+        '"token" uses token, which hosts that skip "part" get later',
+        '"first\'s" would read term of the first host',
+        '"peers" would read term before every host has set it',
+        '"count" may count hosts that "leave" has yet to take out',
+        '"back" rescues an any_errors_fatal block',
+        '"close" runs on the first host, and would not wait',
+        '"set_fact" falls to web2 under Ansible, but web1 starts first',
+        '"last" runs on the last host',
+    ]
+    assert len(shown) == len(expected)
+    for line, words in zip(shown, expected, strict=True):
+        assert words in line and ".yml:" in line

@@ -8,6 +8,20 @@ _NAME = re.compile(r"[A-Za-z_]\w*")
 _BARE_EXPRESSIONS = frozenset({"when", "changed_when", "failed_when", "until", "that", "var", "break_when"})
 _TASK_LISTS = frozenset({"block", "rescue", "always"})
 
+HOST_LIST = r"\b(?:ansible_play_hosts(?:_all)?\b|ansible_play_batch\b|play_hosts\b|groups(?:\.\w+\b|\[[^\[\]]+\]))"
+FIRST_ITEM = r"(?:\[\s*0\s*\]|\.0\b|\|\s*first\b)"
+
+# Beside plain names, a set of names has `.name` for each that is an attribute or in quotes, and these marks.
+FIRST_HOSTS_VARS = "hostvars of the first host"
+OTHER_HOSTS_VARS = "hostvars of other hosts"
+WHOLE_PLAY = "the hosts still in the play"
+_ATTRIBUTE = re.compile(r"""(?<=[.'"])[A-Za-z_]\w*""")
+_MARKS = {
+    FIRST_HOSTS_VARS: re.compile(rf"\bhostvars\[[\s(]*{HOST_LIST}\s*{FIRST_ITEM}"),
+    OTHER_HOSTS_VARS: re.compile(rf"\bhostvars\b(?!\[[\s(]*(?:inventory_hostname\b|{HOST_LIST}\s*{FIRST_ITEM}))"),
+    WHOLE_PLAY: re.compile(rf"\b(?:ansible_play_hosts|ansible_play_batch|play_hosts)\b(?!\s*{FIRST_ITEM}|\.index)"),
+}
+
 
 def texts_in(value: object) -> Iterator[str]:
     """Each string in a value. Vaulted ones are not strings, so they stay unread."""
@@ -27,14 +41,22 @@ def is_template(value: object) -> bool:
     return any("{{" in text or "{%" in text for text in texts_in(value))
 
 
+def code_in(value: object) -> list[str]:
+    """The Jinja in a string, without its braces."""
+    return [code[2:-2].strip("-+ \n") for code in _JINJA.findall(value)] if isinstance(value, str) else []
+
+
 def names_in(value: object) -> set[str]:
-    return {
-        name for text in texts_in(value) if "{" in text for code in _JINJA.findall(text) for name in _NAME.findall(code)
-    }
+    return names_in_expressions([code for text in texts_in(value) if "{" in text for code in code_in(text)])
 
 
 def names_in_expressions(value: object) -> set[str]:
-    return {name for text in texts_in(value) for name in _NAME.findall(text)}
+    code = "\n;".join(texts_in(value))
+    return {
+        *_NAME.findall(code),
+        *(f".{name}" for name in _ATTRIBUTE.findall(code)),
+        *(mark for mark, pattern in _MARKS.items() if "host" in code or "batch" in code if pattern.search(code)),
+    }
 
 
 def names_in_keywords(keywords: object) -> set[str]:

@@ -1,6 +1,5 @@
 """What kind of task this is. The reading before a stage and the running job use the same answers."""
 
-import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -31,12 +30,6 @@ EDITS_A_FILE = frozenset(
     yedit""".split()  # noqa: SIM905
 )
 WRITES_A_FILE = frozenset({"assemble", "copy", "template", "win_copy", "win_template"})
-
-_HOST_LIST = r"(?:ansible_play_hosts(?:_all)?|groups(?:\.\w+|\[[^\[\]]+\]))"
-_FIRST = rf"{_HOST_LIST}\s*(?:\[\s*0\s*\]|\.0\b|\|\s*first\b)"
-_NAMES_FIRST_HOST = re.compile(
-    rf"\binventory_hostname\s*(?:==|is\s+(?:eq|equalto)\b)[\s(]*({_FIRST})|\b({_FIRST})[\s)]*==\s*inventory_hostname\b"
-)
 
 
 def action_of(task: Any) -> str:
@@ -75,12 +68,9 @@ def bypasses_host_loop(task: Any) -> bool:
     return action_of(task) != "pause" and _bypasses(str(task.action), tuple(task.collections or ()))
 
 
-def first_host_expression(task: Any) -> str | None:
-    """In `when: inventory_hostname == ansible_play_hosts_all[0]` and its like, the right side."""
-    for condition in conditions_of(task):
-        if match := _NAMES_FIRST_HOST.search(str(condition)):
-            return match[1] or match[2]
-    return None
+def sets_variables(task: Any) -> bool:
+    action = action_of(task)
+    return bool(task.register) or action in ("set_fact", "include_vars", "setup") or action.endswith("_facts")
 
 
 def conditions_of(task: Any) -> list[object]:
@@ -95,6 +85,16 @@ def ancestors(task: Any) -> Iterator[Any]:
 
 def includes_around(task: Any) -> Iterator[Any]:
     return (parent for parent in ancestors(task) if isinstance(parent, Task))
+
+
+def dynamic_includes_around(task: Any) -> Iterator[Any]:
+    return (include for include in includes_around(task) if action_of(include) in INCLUDES)
+
+
+def copy_of(task: Any) -> Any:
+    copy = task.copy(exclude_parent=True)
+    copy._parent = task._parent
+    return copy
 
 
 @cache

@@ -25,8 +25,6 @@ class Visit:
     """In a rescue or a handler, so it may well not run."""
     conditions: tuple[object, ...] = ()
     """Those of the dynamic includes around it, which a task does not inherit."""
-    once: bool = False
-    """Brought in by a run_once include."""
     inside: tuple[object, ...] = ()
 
 
@@ -50,9 +48,10 @@ class Walk:
         for host in self._hosts or [None]:
             yield self._project.variables.get_vars(play=self._play, host=host, task=task)
 
-    def values_of(self, task: Any, text: str) -> list[str]:
-        """What a template comes to for the first host, as far as that can be known."""
-        return [value for value in self._values(task, text, self._hosts[:1])[0] if isinstance(value, str)]
+    def values_of(self, task: Any, text: str, *, every_host: bool = False) -> list[str]:
+        """What a template comes to for the first host, or for each, as far as that can be known."""
+        values, _ = self._values(task, text, self._hosts if every_host else self._hosts[:1])
+        return [value for value in values if isinstance(value, str)]
 
     def _tagged(self, blocks: Sequence[Any]) -> list[Any]:
         return [block.filter_tagged_tasks(self._play_variables) for block in blocks]
@@ -86,9 +85,7 @@ class Walk:
                 self._give_up(task, f"{name} cannot be loaded yet")
                 continue
             conditions = (*visit.conditions, *tasks.conditions_of(task))
-            inner = Visit(
-                None, visit.on_trouble, conditions, visit.once or bool(task.run_once), (*visit.inside, identity)
-            )
+            inner = Visit(None, visit.on_trouble, conditions, (*visit.inside, identity))
             yield from self._blocks(blocks if isinstance(task, Handler) else self._tagged(blocks), inner)
 
     def _targets(self, task: Any, wanted: list[Any]) -> list[list[Any]]:
@@ -107,21 +104,41 @@ class Walk:
         for host in hosts or [None]:
             try:
                 variables = self._project.variables.get_vars(play=self._play, host=host, task=task)
-                for item_variables in self._items(task, variables):
+                variables["ansible_search_path"] = [*task.get_search_path(), self._project.loader.get_basedir()]
+                unknown: list[str] = []
+                for item_variables in self._items(task, variables, unknown):
                     if (result := compat.template(value, self._project.loader, item_variables)) not in values:
                         values.append(result)
+                complete &= not unknown
             except Exception:
                 complete = False
         return values, complete
 
-    def _items(self, task: Any, variables: dict[str, Any]) -> list[dict[str, Any]]:
+    def _items(self, task: Any, variables: dict[str, Any], unknown: list[str]) -> list[dict[str, Any]]:
         if task.loop is None:
             return [variables]
-        if task.loop_with not in (None, "items", "list"):
-            raise LookupError(task.loop_with)
-        items = compat.template(task.loop, self._project.loader, variables)
+        loader = self._project.loader
+        if task.loop_with == "first_found":
+            items = self._known_part(task.loop, variables, unknown)
+        else:
+            items = compat.template(task.loop, loader, variables)
+        if task.loop_with:
+            terms = {"roll_lookup": str(task.loop_with), "roll_terms": items if isinstance(items, list) else [items]}
+            items = compat.evaluate("query(roll_lookup, *roll_terms)", loader, {**variables, **terms})
         name = task.loop_control.loop_var if task.loop_control else "item"
-        return [{**variables, name: item} for item in (items if isinstance(items, list) else [items])]
+        return [{**variables, name: item} for item in items]
+
+    def _known_part(self, value: Any, variables: dict[str, Any], unknown: list[str]) -> Any:
+        """first_found passes over a name with an undefined variable, but a fact may yet define it."""
+        if isinstance(value, dict):
+            return {key: self._known_part(each, variables, unknown) or [] for key, each in value.items()}
+        if isinstance(value, list):
+            return [known for each in value if (known := self._known_part(each, variables, unknown))]
+        try:
+            return compat.template(value, self._project.loader, variables)
+        except AnsibleError:
+            unknown.append(value)
+            return None
 
     def _find(self, task: Any, name: str) -> str:
         folder = "handlers" if isinstance(task, Handler) else "tasks"
@@ -132,7 +149,7 @@ class Walk:
         blocks: list[Any] = load_list_of_blocks(
             compat.load_tasks_file(project.loader, path) or [],
             play=self._play,
-            parent_block=_copy(task).build_parent_block(),
+            parent_block=tasks.copy_of(task).build_parent_block(),
             role=task._role,
             use_handlers=isinstance(task, Handler),
             loader=project.loader,
@@ -141,7 +158,7 @@ class Walk:
         return blocks
 
     def _load_role(self, task: Any, name: str, files: dict[str, str]) -> list[Any]:
-        include = _copy(task)
+        include = tasks.copy_of(task)
         include._role_name, include._from_files = name, files
         blocks, _handlers = include.get_block_list(self._play, self._project.variables, self._project.loader)
         return list(blocks)
@@ -149,9 +166,3 @@ class Walk:
     def _give_up(self, task: Any, why: str) -> None:
         self.depends_on_variables = True
         self.unresolved.append(Spot(task.get_path(), f"{tasks.action_of(task)}, because {why}"))
-
-
-def _copy(task: Any) -> Any:
-    copy = task.copy(exclude_parent=True)
-    copy._parent = task._parent
-    return copy

@@ -1,0 +1,4 @@
+- block:
+    - fail:
+  rescue:
+    - set_fact: {token: rescued}

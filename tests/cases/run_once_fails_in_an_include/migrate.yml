@@ -1,0 +1,2 @@
+- raw: echo tried >> {{ out }}/log; false
+  run_once: true

@@ -1,0 +1,1 @@
+- set_fact: {from_role: "{{ inventory_hostname }}"}

@@ -1,0 +1,2 @@
+- name: reload
+  raw: echo reloaded >> {{ out }}/{{ inventory_hostname }}

@@ -1,0 +1,47 @@
+"""What a job hands on can be kept on disk, and replayed by a process that has only loaded the project."""
+
+import sys
+
+import pytest
+
+from tests.site import BIN, play
+
+PASSWORD, SECRET = "open-sesame-7319", "plain-text-4482"
+
+# Loads the project as the warm process does, in a process of its own.
+LOAD = """
+import pickle
+from pathlib import Path
+from orchestrator.messages import Sources
+from orchestrator.warm import compat
+from orchestrator.warm.delta import Recorder, replay
+from orchestrator.warm.project import load_project
+
+arguments = ("-i", "hosts.ini", "--vault-password-file", "password")
+project = load_project(Sources(("site.yml",), arguments, {}, (), (), {}, None))
+"""
+RECORD = """
+recorder = Recorder(project)
+loaded = project.loader.load_from_file("secrets.yml")
+print(str(loaded["token"]))
+project.variables.set_host_variable("web1", "token", loaded["token"])
+Path("delta").write_bytes(pickle.dumps(recorder.delta(counts=False)))
+"""
+REPLAY = """
+replay(project, pickle.loads(Path("delta").read_bytes()))
+print(compat.evaluate("token", project.loader, project.variables.get_vars(host=project.inventory.get_host("web1"))))
+"""
+
+
+@pytest.mark.oracle
+def test_a_delta_holds_neither_the_vault_password_nor_a_vaulted_values_text(site):
+    site.playbook(play())
+    site.write("password", PASSWORD)
+    encrypt = [BIN / "ansible-vault", "encrypt_string", "--vault-password-file", "password", "-n", "token", SECRET]
+    site.write("secrets.yml", site.run(encrypt).stdout)
+
+    assert site.run([sys.executable, "-c", LOAD + RECORD]).stdout.strip() == SECRET
+    stored = (site.root / "delta").read_bytes()
+    assert PASSWORD.encode() not in stored
+    assert site.run([sys.executable, "-c", LOAD + REPLAY]).stdout.strip() == SECRET
+    assert SECRET.encode() not in stored
