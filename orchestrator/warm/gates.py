@@ -99,11 +99,12 @@ class GateKeeper:
         if verdict and verdict.ruling is Ruling.LEADER_LOST:
             self._doom = f"{verdict.leader} was to run this task for the whole play, and failed before it had."
         elif verdict and verdict.leader:
-            if self._fail_with(verdict, task) or once or verdict.leader == self._host:
+            alone = bool(named and named.alone)
+            if self._fail_with(verdict, task) or once or (alone and verdict.leader == self._host):
                 strategy._blocked_hosts.pop(self._host, None)
                 return None
-            if named and named.alone:
-                # It is done, even if this host has become the first since.
+            if named and alone and self._value(named.first, task_vars) == self._host:
+                # It is done, although this host now finds itself first.
                 task = tasks.copy_of(task)
                 task.when = [False]
         if doom := self._doom or self._unseen_hazard(task):

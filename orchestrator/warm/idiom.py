@@ -53,6 +53,13 @@ class Named:
         return repr(rest[1:]) if rest.startswith(".") else rest[1:-1]
 
 
+def _is_required(before: str, after: str) -> bool:
+    """Whether what stands between these is one of the terms of a plain `and`."""
+    if re.search(r"\b(?:or|if)\b", f"{before} {after}") or re.search(r"\bnot\s*\(", before):
+        return False
+    return bool(re.search(r"(?:^|\band)[\s({]*$", before) and re.match(r"(?:[\s)}]|\|\s*bool\b)*(?:$|and\b)", after))
+
+
 class Idioms:
     def __init__(self) -> None:
         self._facts: dict[str, object] = {}
@@ -74,7 +81,7 @@ class Idioms:
             text = self._spelt_out(str(condition), variables, _DEEPEST_VARIABLE)
             for match in (re.search(each, text) for each in patterns if "inventory_hostname" in text):
                 if match and not re.search(r"\bnot[\s({]*$", text[: match.start()]):
-                    yield Named(match["hosts"], alone=not re.search(r"\b(?:or|if|[Ff]alse)\b", text))
+                    yield Named(match["hosts"], alone=_is_required(text[: match.start()], text[match.end() :]))
 
     def _spelt_out(self, text: str, variables: Mapping[str, object], depth: int) -> str:
         def definition(name: re.Match[str]) -> str:

@@ -98,7 +98,9 @@ class Variables:
         patterns = [*map(glob.escape, known)] or [as_glob(wanted).replace("*/", "", 1)]
         below = "/**" if task.args.get("dir") else ""
         folders = [*task.get_search_path(), self._loader.get_basedir()]
-        places = {Path(folder, sub, each + below) for folder in folders for sub in ("vars", "") for each in patterns}
+        # A guess must not search the whole project.
+        subs = ("vars", "") if known else ("vars",)
+        places = {Path(folder, sub, each + below) for folder in folders for sub in subs for each in patterns}
         for path in {path for place in places for path in glob.glob(str(place), recursive=bool(below))}:
             with suppress(AnsibleError, OSError, UnicodeError):
                 loaded = self._loader.load_from_file(path) if path.endswith((".yml", ".yaml", ".json")) else None
