@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import measure
+from benchmarks import measure, peers
 
 _MODULES = [found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)]) if found.name != "__main__"]
 WORKLOADS = {
@@ -20,9 +20,11 @@ WORKLOADS = {
 @click.argument("names", nargs=-1, type=click.Choice(list(WORKLOADS)))
 @click.option("--rounds", default=3, type=click.IntRange(1), help="Runs of each side. The sides alternate.")
 @click.option("--scale", default=1.0, type=click.FloatRange(0, min_open=True), help="Below 1, a smaller, quicker run.")
-def main(names: tuple[str, ...], rounds: int, scale: float) -> None:
+@click.option("--without", multiple=True, type=click.Choice(peers.PEERS), help="Leave out a peer. Repeatable.")
+def main(names: tuple[str, ...], rounds: int, scale: float, without: tuple[str, ...]) -> None:
     """Run the named workloads, or all of them, and print Markdown."""
     measure.SCALE = scale
+    peers.LEFT_OUT.update(without)
     for name in names or WORKLOADS:
         click.echo(f"### {name}\n\n{WORKLOADS[name].__doc__}{'' if scale == 1 else f' Scaled by {scale}.'}\n")
         began = time.perf_counter()

@@ -105,7 +105,7 @@ def compare(rounds: int, one_round: Callable[[], Mapping[str, Timing]], ratios: 
     row("---", *("---" for _ in columns))
     for side in figures[0]:
         row(side, *(spread([f[side][c] for f in figures if f[side].get(c)]) for c in columns))
-    for top, bottom in ratios:
+    for top, bottom in (pair for pair in ratios if figures[0].keys() >= set(pair)):
         pairs = [(f[top], f[bottom]) for f in figures]
         cells = (spread([a[c] / b[c] for a, b in pairs if a.get(c) and b.get(c)], "x") for c in columns)
         row(f"*{top} / {bottom}*", *cells)
