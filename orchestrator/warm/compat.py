@@ -1,9 +1,10 @@
 """Everything that differs between the supported versions of ansible-core."""
 
 import fcntl
+import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stderr, redirect_stdout
 from typing import Any
 
 import ansible.template
@@ -12,6 +13,10 @@ from ansible.release import __version__
 
 VERSION = tuple(int(part) for part in __version__.split(".")[:2])
 _TAGS_DATA = VERSION >= (2, 19)
+
+if _TAGS_DATA:
+    from ansible._internal._task import TaskContext
+    from ansible._internal._templating._jinja_bits import _TemplateCompileContext
 
 try:
     from ansible.module_utils._internal._secrets import _secret_masker
@@ -26,6 +31,14 @@ def template(value: object, loader: Any, variables: Mapping[str, object]) -> Any
 def evaluate(expression: str, loader: Any, variables: Mapping[str, object]) -> Any:
     text = "{{ " + expression + " }}"
     return template(ansible.template.trust_as_template(text) if _TAGS_DATA else text, loader, variables)
+
+
+def lexer_mode() -> object:
+    """What changes how a template is read, besides its environment's settings."""
+    if not _TAGS_DATA:
+        return None
+    compiling = _TemplateCompileContext.current(optional=True)
+    return compiling and compiling.escape_backslashes
 
 
 def as_data(text: str) -> Any:
@@ -54,6 +67,24 @@ def add_callback(queue: Any, callback: Any) -> None:
 
 def drop_stdout_callback(queue: Any) -> None:
     (queue._callback_plugins[0] if _TAGS_DATA else queue._stdout_callback).disabled = True
+
+
+def run_worker_here(worker: Any) -> None:
+    """The part of a worker's life after it has left the terminal and taken over signals."""
+    if not _TAGS_DATA:
+        worker._new_stdin = None
+        worker._run()
+        return
+    if VERSION >= (2, 21):
+        context = TaskContext.create(task=worker._task, task_vars=worker._task_vars, host_name=worker._host.name)
+    else:
+        context = TaskContext(worker._task)
+    try:
+        with context, redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            worker._run()
+    finally:
+        if _secret_masker:
+            context._new_secrets.unregister()
 
 
 def mask(text: str) -> str:

@@ -1,0 +1,3 @@
+- name: shadowed
+  debug:
+    msg: "{{ word | lower }}"

@@ -1,0 +1,2 @@
+loaded: "{{ word }} from a file"
+v0: loaded

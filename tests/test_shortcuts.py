@@ -1,0 +1,165 @@
+"""Speed never changes a result. SHORTCUT_SEEDS=100-150 tries more generated playbooks."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.generator import FINAL, VARIABLES, Generator
+from tests.site import BIN, play
+
+pytestmark = pytest.mark.oracle
+
+FIRST, LAST = map(int, os.environ.get("SHORTCUT_SEEDS", "1-1").split("-"))
+# Addresses, 2.18's placeholder for `omit`, and an account of where Python's stack happened to run out.
+NEVER_ALIKE = re.compile(r"0x[0-9a-f]+|__omit_place_holder__\w+|\{.*(?:recursion depth|recursive loop).*")
+
+
+@pytest.fixture
+def project(site):
+    shutil.copytree(Path(__file__).with_name("generated"), site.root, dirs_exist_ok=True)
+    site.hosts(web=2, extra="[rest]\nother\n")
+    site.write("group_vars/all/plain.yml", "unsafe_text: !unsafe '{{ never }}'\nown_list: [0]\n")
+    site.write("host_vars/web1.yml", {"own_list": [1]})
+    site.env["ANSIBLE_STDOUT_CALLBACK"] = "record"
+    return site
+
+
+def add_secrets(site):
+    site.env["ANSIBLE_VAULT_PASSWORD_FILE"] = str(site.write("password", "open sesame"))
+    site.write("vars/vaulted.yml", "vaulted_file_value: from the vault {{ number }}")
+    site.run([BIN / "ansible-vault", "encrypt", "vars/vaulted.yml"])
+    encrypted = site.run([BIN / "ansible-vault", "encrypt_string", "hidden words", "--name", "secret"])
+    site.write("group_vars/all/secret.yml", encrypted.stdout)
+
+
+def outcome(site, command):
+    """What a run left and warned of. Both sides run in the same folder, since messages name their files."""
+    ran = site.run(command)
+    files = {name: NEVER_ALIKE.sub("", text).splitlines() for name, text in site.files().items()}
+    shutil.rmtree(site.out)
+    site.out.mkdir()
+    (site.root / "host_vars/other.yml").unlink(missing_ok=True)
+    return ran.code, files, set(re.findall(r"\[(?:DEPRECATION )?WARNING\]: (.{,40})", ran.said))
+
+
+def same_as_ansible(site):
+    code, files, warnings = outcome(site, [BIN / "ansible-playbook", *site.command()[2:]])
+    native_forks = forks(site)
+    our_code, our_files, our_warnings = outcome(site, site.command())
+    for name in files:
+        for ours, theirs in zip(our_files[name], files[name], strict=False):
+            assert ours == theirs, f"{name}\n{ours}\n{theirs}"
+    assert (our_code, our_files, our_warnings) == (code, files, warnings)
+    assert code == 0
+    return files, native_forks, forks(site)
+
+
+def forks(site):
+    """The tasks for which a worker was forked, since the last look."""
+    path = site.root / "forks"
+    path.touch()
+    names = path.read_text().splitlines()
+    path.unlink()
+    return names
+
+
+@pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
+def test_generated_playbook_gives_the_same_results_and_variables(project, seed):
+    add_secrets(project)
+    generator = Generator(seed)
+    final = {"name": "final", "debug": {"msg": "{{ lookup('vars', item, default='unset') }}"}, "loop": FINAL}
+    handler = {"name": "note", "set_fact": {"handled": "{{ handled | default(0) | int + 1 }}"}}
+    tasks = [*generator.tasks(130), {"include_role": {"name": "shadow"}}, *generator.tasks(30)]
+    keywords = {"vars": VARIABLES, "serial": 1, "ignore_errors": False}
+    project.playbook(play(*tasks, handlers=[handler], **keywords), play(final, **keywords))
+
+    files, native_forks, our_forks = same_as_ansible(project)
+
+    assert len(files["web2.results"]) > 150
+    assert files["effects"]
+    assert 0 < len(our_forks) < 0.8 * len(native_forks)
+
+
+def test_only_tasks_that_need_a_worker_get_one(project):
+    in_place = [
+        {"set_fact": {"a": "{{ numbers | map('string') | join }}"}, "register": "set"},
+        {"assert": {"that": "a.startswith('3')"}, "become": True},
+        {"debug": {"msg": "{{ item }}"}, "with_items": "{{ numbers }}", "no_log": True},
+        {"fail": {}, "ignore_errors": True},
+        {"command": "false", "when": "set is failed"},
+        {"command": "false", "when": "item > 5", "loop": "{{ numbers }}"},
+        {"include_vars": "loaded.yml"},
+        {"include_tasks": "part.yml"},
+        {"include_role": {"name": "plain"}},
+    ]
+    forked = [
+        {"raw": "true", "when": "number > 0"},
+        {"debug": {"msg": "{{ effect }}"}},
+        {"debug": {"msg": "{{ word | title }}"}},
+        {"debug": {"msg": "{{ numbers.append(1) }}"}},
+        {"debug": {"msg": "drawn once"}, "when": "number | random >= 0"},
+        {"debug": {"msg": "timed"}, "timeout": 60},
+    ]
+    tasks = [{"name": "in place", **task} for task in in_place] + [{"name": "forked", **task} for task in forked]
+    project.playbook(play(*tasks, vars=VARIABLES, serial=1, hosts="web1"))
+
+    assert same_as_ansible(project)[2] == ["forked"] * len(forked)
+
+
+def test_hosts_of_one_native_batch_do_not_see_each_other_within_a_task(project):
+    project.playbook(play({"name": "together", "debug": {"msg": "hello"}}), play({"debug": {}}, serial=1))
+
+    assert project.roll().code == 0
+    assert forks(project) == ["together"] * 2
+
+
+def test_users_action_with_a_builtin_name_keeps_its_worker(project):
+    project.write(
+        "action_plugins/debug.py",
+        """
+        from ansible.plugins.action import ActionBase
+
+        calls = []
+
+        class ActionModule(ActionBase):
+            def run(self, tmp=None, task_vars=None):
+                calls.append(1)
+                return {"calls": len(calls)}
+        """,
+    )
+    project.playbook(play(*[{"name": "theirs", "debug": {}}] * 2, serial=1, hosts="web1"))
+
+    assert same_as_ansible(project)[2] == ["theirs"] * 2
+
+
+def test_host_vars_written_after_a_look_are_seen(project):
+    look = {"debug": {"msg": "{{ hostvars.other.late | default('unset') }}"}}
+    write = {"raw": "echo 'late: written' > {{ playbook_dir }}/host_vars/other.yml"}
+    project.playbook(play(look, write, look, serial=1, hosts="web1"))
+
+    files, _, _ = same_as_ansible(project)
+
+    assert "written" in files["web1.results"][-1]
+
+
+def test_random_constant_is_drawn_again_for_every_host_and_task(project):
+    draw = {"raw": "echo {{ 1000000000000 | random }} >> {{ out }}/log"}
+    project.playbook(play(draw, draw, serial=1))
+
+    assert project.roll().code == 0
+    assert len(set(project.log)) == 4
+
+
+def test_same_text_is_read_by_the_rules_of_its_place(project):
+    text = "{{ word | replace('W', '\\\\t') }}{% if true %}\n{% endif %}."
+    project.write("same.j2", text)
+    read = "{{ lookup('template', 'same.j2') }}"
+    tasks = [{"debug": {"msg": message}} for message in (text, read, "#jinja2:trim_blocks:False\n" + text)]
+    project.playbook(play(*tasks, vars=VARIABLES, serial=1))
+
+    files, _, _ = same_as_ansible(project)
+
+    assert len(set(files["web2.results"])) == 3
