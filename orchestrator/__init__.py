@@ -5,12 +5,23 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from orchestrator.errors import RollError
+    from orchestrator.plan import Plan
     from orchestrator.result import ExitCode, Result
     from orchestrator.rollout import Rollout
+    from orchestrator.runs import Runs
+    from orchestrator.status import Status
 
-__all__ = ["ExitCode", "Result", "RollError", "Rollout"]
+__all__ = ["ExitCode", "Plan", "Result", "RollError", "Rollout", "Runs", "Status"]
 
-_HOMES = {"ExitCode": "result", "Result": "result", "RollError": "errors", "Rollout": "rollout"}
+_HOMES = {
+    "ExitCode": "result",
+    "Plan": "plan",
+    "Result": "result",
+    "RollError": "errors",
+    "Rollout": "rollout",
+    "Runs": "runs",
+    "Status": "status",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -47,9 +47,17 @@ class Channel:
         self.send(message)
         return self.receive()
 
+    def send_descriptors(self, descriptors: list[int]) -> None:
+        with self._socket() as same:
+            socket.send_fds(same, [b"d"], descriptors)
+
+    def receive_descriptors(self, count: int) -> list[int]:
+        with self._socket() as same:
+            return socket.recv_fds(same, 1, count)[1]
+
     def hang_up(self) -> None:
         """End the conversation, even where a fork or another thread still has the descriptor."""
-        with suppress(OSError), socket.socket(fileno=os.dup(self.fileno())) as same:
+        with suppress(OSError), self._socket() as same:
             same.shutdown(socket.SHUT_RDWR)
 
     def fileno(self) -> int:
@@ -57,6 +65,12 @@ class Channel:
 
     def close(self) -> None:
         self._connection.close()
+
+    def _socket(self) -> socket.socket:
+        same = socket.socket(fileno=os.dup(self.fileno()))
+        # A caller's default timeout has just made it non-blocking, for both descriptors.
+        same.setblocking(True)
+        return same
 
 
 def listen(path: str) -> socket.socket:

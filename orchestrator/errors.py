@@ -35,3 +35,12 @@ def count_of(number: int, noun: str) -> str:
 
 def listed(items: Iterable[object]) -> str:
     return "\n".join(f"  {item}" for item in items)
+
+
+def duration_text(seconds: float) -> str:
+    """As in 2.5s, 1m30s or 2h5m."""
+    if seconds < 10:
+        return f"{round(seconds, 1):g}s"
+    minutes, rest = divmod(round(seconds), 60)
+    parts = {"h": minutes // 60, "m": minutes % 60, "s": rest}
+    return "".join(f"{amount}{unit}" for unit, amount in parts.items() if amount)

@@ -4,11 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
+TASK_FILE, TASK_FILE_SIZE = "task", 200
+"""In a job's folder: the name of the task that it is at."""
+
 
 class Step(StrEnum):
+    PROBE = auto()
     DRAIN = auto()
     PLAYS = auto()
+    VERIFY = auto()
     RESTORE = auto()
+    ROLLBACK = auto()
 
 
 class Outcome(StrEnum):
@@ -24,14 +30,19 @@ class Outcome(StrEnum):
 class Sources:
     """Everything that Ansible is to load."""
 
+    folder: str
+    environment: Mapping[str, str]
+    """On top of this process's own."""
     playbooks: tuple[str, ...]
     ansible_args: tuple[str, ...]
     ansible_options: Mapping[str, object]
     own_options: tuple[str, ...]
     own_flags: tuple[str, ...]
     """Our keywords and flags, to suggest in place of a misspelt one."""
-    hooks: Mapping[Step, str]
-    balancers: str | None
+    config_options: Mapping[str, object] = field(default_factory=dict)
+    """Ansible's options from the config file, which the others override."""
+    places: Mapping[str, str] = field(default_factory=dict)
+    hooks: tuple[str, ...] = ()
     can_prompt: bool = False
 
 
@@ -40,6 +51,13 @@ class Loaded:
     listed_only: bool = False
     """Ansible has answered a --list-* or --syntax-check, and there is nothing to run."""
     verbose: bool = False
+    is_check: bool = False
+    core: str = ""
+    inventories: tuple[str, ...] = ()
+    inventory_files: tuple[str, ...] = ()
+    """Also those inside a folder."""
+    arguments: tuple[str, ...] = ()
+    """The playbooks and those of Ansible's options that say what is run, and hold no secret."""
 
 
 @dataclass(frozen=True)
@@ -61,17 +79,38 @@ class Rolling:
 # Between the driver and a job
 
 
+@dataclass(frozen=True, order=True)
+class PendingHandler:
+    """A handler that was notified and has not run."""
+
+    play: str
+    handler: str
+    task: str
+    """The file and line of the task that notified it."""
+    section: int
+    """How far into the play that task is, which decides the flush that the handler belongs to."""
+
+
 @dataclass(frozen=True)
 class Job:
     """A native play, one host's plays, or one hook for one host and balancer."""
 
     id: int
     step: Step
-    plays: tuple[int, ...] = ()
+    plays: tuple[int, ...]
     host: str | None = None
     balancer: str | None = None
     failed: frozenset[str] = frozenset()
     unreachable: frozenset[str] = frozenset()
+    timeout: float | None = None
+    has_try_left: bool = False
+    handlers: Mapping[str, tuple[PendingHandler, ...]] = field(default_factory=dict)
+    done: frozenset[str] = frozenset()
+    """The hosts that finished a native play before a resume."""
+    hook: str = ""
+    hook_changes: tuple[bytes, ...] = ()
+    """What earlier hooks for the same host and balancer have set."""
+    surge: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,10 +122,25 @@ class Failure:
     task: str = ""
     where: str = ""
     unreachable: bool = False
+    delegate: str | None = None
 
     def __str__(self) -> str:
         task = f"{self.task} ({self.where}): " if self.where else f"{self.task}: " if self.task else ""
         return task + self.message
+
+    def told_of(self, host: str) -> str:
+        """Ansible blames a host for its delegate's being unreachable."""
+        culprit = self.delegate or self.host
+        if culprit == host:
+            return str(self)
+        return f"{culprit} is unreachable: {self}" if self.unreachable else f"{culprit}: {self}"
+
+
+@dataclass(frozen=True)
+class TaskTime:
+    task: str
+    where: str
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -106,6 +160,10 @@ class JobResult:
     error: str | None = None
     """Why Ansible gave up on the job as a whole."""
     died: bool = False
+    fatal: bool = False
+    """A task with any_errors_fatal failed."""
+    found_out: bool = False
+    slowest_tasks: tuple[TaskTime, ...] = ()
 
     @property
     def outcome(self) -> Outcome:
@@ -131,6 +189,18 @@ class Prompt:
 @dataclass(frozen=True)
 class NextBatch:
     """A native play asks whether it may begin another batch."""
+
+    passed: tuple[str, ...]
+    """The hosts that got through the last one."""
+    changes: tuple[bytes, ...]
+
+
+@dataclass(frozen=True)
+class HandlersPending:
+    """Answered once it is on disk."""
+
+    host: str
+    handlers: tuple[PendingHandler, ...]
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,11 @@ class Play:
     hosts_known: bool = True
     serial_known: bool = True
     findings: Findings = field(default_factory=Findings)
+    title: str = ""
+    """Its file and its name as written, which stay the same from run to run."""
+    any_errors_fatal: bool = False
+    max_fail_percentage: float | None = None
+    variables_set: frozenset[str] = frozenset()
 
     def __str__(self) -> str:
         return f"play {self.number} ({self.name})"
@@ -37,8 +42,36 @@ class Survey:
     """Every play, as far as it can be known before any has run."""
 
     plays: tuple[Play, ...]
-    prompts: tuple[Spot, ...]
-    """Questions that will certainly be put, and that nothing answers."""
+    prompts: Mapping[int, tuple[Spot, ...]]
+    """By play, questions that will certainly be put and that nothing answers. The hooks' are under 0."""
+    files: frozenset[str]
+    folders: frozenset[str]
+    """With `files`, the playbooks, roles and hooks."""
+
+
+@dataclass(frozen=True)
+class FleetQuestion:
+    """What the limits and hooks of the coming stages need to know."""
+
+    play: int | None = None
+    """The next one that rolls."""
+    hosts: frozenset[str] = frozenset()
+    members: frozenset[str] = frozenset()
+    variables: frozenset[str] = frozenset()
+    balancers: frozenset[str] = frozenset()
+    plays_run_first: bool = False
+    variables_set_first: frozenset[str] = frozenset()
+
+    def may_be_set(self, variable: str) -> bool:
+        name = variable.partition(".")[0]
+        return name in self.variables_set_first or (self.plays_run_first and name.startswith("ansible_"))
+
+
+@dataclass(frozen=True)
+class Hook:
+    plays: tuple[frozenset[str] | None, ...]
+    """The hosts that each play matches; None where that is a template."""
+    needs_balancer: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,6 +80,15 @@ class Fleet:
 
     groups: Mapping[str, tuple[str, ...]]
     limited: bool = False
-    balancers: tuple[str, ...] = ()
-    hook_plays: Mapping[str, tuple[frozenset[str] | None, ...]] = field(default_factory=dict)
-    """For each hook, the hosts that each of its plays matches; None where that is a template."""
+    balancers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By pattern."""
+    hooks: Mapping[str, Hook] = field(default_factory=dict)
+    """By path."""
+    group_settings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """roll_quota and roll_pause, where a group of the rolled hosts has them."""
+    group_parents: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    groups_with_own_hosts: tuple[str, ...] = ()
+    host_values: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By variable, then by host."""
+    values_to_come: frozenset[str] = frozenset()
+    """Variables that earlier plays may yet set."""

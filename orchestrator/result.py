@@ -14,6 +14,7 @@ class ExitCode(IntEnum):
     UNREACHABLE = 4
     RESTORE_FAILED = 6
     STOPPED = 7
+    LOCKED = 9
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,20 @@ class Result:
     untouched: list[str] = field(default_factory=list)
     """Hosts with a rolled play that never started for them."""
     out_of_service: list[str] = field(default_factory=list)
-    """Hosts that are still drained; without hooks, those that failed while being rolled."""
+    """Hosts that this run or an earlier one has left drained; without hooks, failed or interrupted ones."""
     drained_on: Mapping[str, list[str]] = field(default_factory=dict)
     """The balancers on which each of those hosts may be drained."""
+    found_out: Mapping[str, list[str]] = field(default_factory=dict)
+    """Hosts that the probe found out of service and that were left so, with their balancers."""
+    standby_in_service: list[str] = field(default_factory=list)
     failures: Mapping[str, list[Failure]] = field(default_factory=dict)
     recap: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     """Ansible's counts for each host: ok, changed, unreachable, failed, skipped, rescued, ignored."""
     reason: str | None = None
     """Why the run ended early, where failed hosts do not explain it."""
+    run: int | None = None
+    """Its number in the journal. None if it never began."""
+    can_resume: bool = False
 
     @property
     def ok(self) -> bool:

@@ -1,24 +1,29 @@
 """The library's entry point."""
 
 import os
-import shutil
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 from orchestrator.driver.inbox import Inbox
-from orchestrator.driver.loop import Loop
+from orchestrator.driver.intent import Intent, RestoreAsked
+from orchestrator.driver.notify import notify
 from orchestrator.driver.observer import Observer, OnEvent
+from orchestrator.driver.opening import Opening
+from orchestrator.driver.planning import make_plan
 from orchestrator.driver.prompts import OnPrompt
-from orchestrator.driver.run import Run
-from orchestrator.errors import RollError
-from orchestrator.jobs.folder import make_run_folder
-from orchestrator.messages import Sources
-from orchestrator.policy.ansible_options import plain_options
-from orchestrator.policy.options import OPTIONS, read_options
-from orchestrator.result import Result
+from orchestrator.driver.resuming import EarlierRun
+from orchestrator.errors import RollError, suggest
+from orchestrator.events import Notice, RunEnded
+from orchestrator.plan import Plan
+from orchestrator.policy.call import Call
+from orchestrator.policy.options import OPTIONS, Options
+from orchestrator.result import ExitCode, Result
+from orchestrator.runs import Runs
+from orchestrator.store.archive import Archive
+from orchestrator.store.records import StoredRun
 
 Path = str | os.PathLike[str]
 
@@ -31,21 +36,37 @@ class Rollout:
     `ansible_args` takes further arguments as they would be typed after `ansible-playbook`.
     """
 
+    _intent: Intent
+    _inbox: Inbox
+    _running: threading.Lock
+
     def __init__(self, *playbooks: Path | Sequence[Path], ansible_args: Sequence[Path] = (), **options: Any) -> None:
-        if isinstance(ansible_args, str):
-            raise RollError("ansible_args takes a list, with one item for each argument.")
-        self._options = read_options({name: value for name, value in options.items() if name in OPTIONS})
-        self._sources = Sources(
-            playbooks=tuple(_paths(playbooks)),
-            ansible_args=tuple(_paths(ansible_args)),
-            ansible_options=plain_options({name: value for name, value in options.items() if name not in OPTIONS}),
-            own_options=tuple(OPTIONS),
-            own_flags=tuple(option.flag for option in OPTIONS.values()),
-            hooks={step: hook.value for step, hook in self._options.hooks.items()},
-            balancers=self._options.balancers.value if self._options.balancers else None,
-        )
-        self._inbox = Inbox()
-        self._running = threading.Lock()
+        call = Call.of(playbooks, ansible_args, options)
+        self._set_up(Intent(call, *call.read()))
+
+    @classmethod
+    def resuming(cls, run: int | None = None, **options: Any) -> Self:
+        """The rest of an unfinished run, by default the latest. `options` are those of `ansible-roll resume`."""
+        runs = Runs(options.get("state_dir"))
+        return cls._of_stored(runs, runs.to_resume(run), options, None)
+
+    @classmethod
+    def restoring(
+        cls, run: int | None = None, *, limit: str | None = None, force: bool = False, **options: Any
+    ) -> Self:
+        """Verifies and puts back the hosts that a run left out, by default the latest run that has any."""
+        if limit is not None and not limit.strip("!&, "):
+            raise RollError("--limit is empty, which would select every host. Name some hosts, or leave it out.")
+        runs = Runs(options.get("state_dir"))
+        return cls._of_stored(runs, runs.to_restore(run), options, RestoreAsked(limit, force))
+
+    @property
+    def options(self) -> Options:
+        return self._intent.options
+
+    def plan(self, on_prompt: OnPrompt | None = None) -> Plan:
+        """What `run` would do. It runs nothing; `on_prompt` is for passwords that loading needs."""
+        return make_plan(self._intent, on_prompt)
 
     def run(self, on_event: OnEvent | None = None, on_prompt: OnPrompt | None = None) -> Result:
         """Run to the end. Bad input raises RollError; failed hosts are in the result.
@@ -53,9 +74,19 @@ class Rollout:
         `on_event` is called in this thread. `on_prompt` is called in another, for one prompt at a time;
         without it, a playbook that prompts is refused.
         """
-        with self._loop(on_event, on_prompt) as loop:
-            result = Run(self._options, loop, can_prompt=on_prompt is not None).execute()
-        if loop.inbox.interrupted:
+        if not self._running.acquire(blocking=False):
+            raise RollError("This Rollout is already running. Wait for it to end.")
+        inbox, observer = self._inbox, Observer(on_event)
+        try:
+            result = Opening(self._intent, inbox, observer, on_prompt).execute()
+        except RollError as error:
+            self._ended(error.result or Result(ExitCode.REFUSED, reason=str(error)), observer)
+            raise
+        finally:
+            self._inbox = Inbox()
+            self._running.release()
+        self._ended(result, observer)
+        if inbox.interrupted:
             raise KeyboardInterrupt
         return result
 
@@ -66,28 +97,33 @@ class Rollout:
         """
         self._inbox.stop(force=force)
 
-    @contextmanager
-    def _loop(self, on_event: OnEvent | None, on_prompt: OnPrompt | None) -> Iterator[Loop]:
-        if not self._running.acquire(blocking=False):
-            raise RollError("This Rollout is already running. Wait for it to end.")
-        folder = None
-        try:
-            folder = make_run_folder()
-            sources = replace(self._sources, can_prompt=on_prompt is not None)
-            with closing(Loop(folder, sources, self._inbox, Observer(on_event), on_prompt)) as loop:
-                yield loop
-        finally:
-            if folder:
-                shutil.rmtree(folder, ignore_errors=True)
-            self._inbox = Inbox()
-            self._running.release()
+    def _set_up(self, intent: Intent) -> None:
+        self._intent = intent
+        self._inbox = Inbox()
+        self._running = threading.Lock()
 
+    def _ended(self, result: Result, observer: Observer) -> None:
+        if (target := self.options.notify) and (problem := notify(target.value, result, self._intent.call.folder)):
+            observer.tell(Notice(f"--notify failed: {problem}.", urgent=True))
+        observer.tell(RunEnded(result))
 
-def _paths(values: Sequence[object]) -> Iterator[str]:
-    for value in values:
-        if isinstance(value, str | os.PathLike):
-            yield os.fspath(value)
-        elif isinstance(value, Sequence) and not isinstance(value, bytes | Mapping):
-            yield from _paths(value)
-        else:
-            raise RollError(f"{value!r} is not a path or an argument. Give it as text.")
+    @classmethod
+    def _of_stored(cls, runs: Runs, run: StoredRun, options: dict[str, Any], restore: RestoreAsked | None) -> Self:
+        allowed = [keyword for keyword, option in OPTIONS.items() if option.on_resume]
+        for keyword in options.keys() - allowed:
+            raise RollError(
+                f"A stored run keeps its {keyword}.{suggest(keyword, allowed)} These can change: {', '.join(allowed)}."
+            )
+        with closing(Archive(runs.folder)) as archive:
+            call = EarlierRun(archive, run).call
+        if any("/dev/fd/" in word or "/dev/stdin" in word for word in call.ansible_args):
+            raise RollError(
+                f"Run {run.id} read a pipe, such as <(command), which cannot be read again. "
+                "Repeat its command with --resume."
+            )
+        # How the first part was shown, and leave to ignore changes, are not inherited.
+        fresh = {"json": False, "quiet": False, "accept_changes": False, "resume": False}
+        call = call.with_options(fresh).with_options({**options, "state_dir": runs.folder})
+        rollout = cls.__new__(cls)
+        rollout._set_up(replace(Intent(call, *call.read()), run=run.id, restore=restore))
+        return rollout

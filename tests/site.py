@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+import pytest
 import yaml
 
 BIN = Path(sys.executable).parent
@@ -77,6 +78,8 @@ class Site:
         self.env |= {"ANSIBLE_HOME": str(root / ".ansible"), "SITE": str(root), "PYTHONWARNINGS": "ignore"}
         # A host that lacks its connection variable by mistake must not be looked for on the network.
         self.env["ANSIBLE_TRANSPORT"] = "local"
+        self.state = root.parent / f"{root.name}-state"
+        self.env |= {"ANSIBLE_ROLL_STATE_DIR": str(self.state), "ANSIBLE_ROLL_KEY_FILE": f"{self.state}-key/key"}
         self.write("steps.sh", STEPS)
         self.hosts(web=4)
 
@@ -127,6 +130,9 @@ class Site:
     def roll(self, *args, **options):
         return self.run(self.command(*args), **options)
 
+    def cli(self, *args, **options):
+        return self.run([BIN / "ansible-roll", *args], **options)
+
     def rollout(self, **options):
         from orchestrator import Rollout
 
@@ -161,3 +167,10 @@ class Site:
             assert words in ran.stderr
         assert self.files() == {}
         return ran
+
+    def raises(self, saying, **options):
+        from orchestrator import RollError
+
+        with pytest.raises(RollError, match=saying):
+            self.rollout(**options).run()
+        assert self.files() == {}

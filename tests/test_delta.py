@@ -19,7 +19,7 @@ from orchestrator.warm.delta import Recorder, replay
 from orchestrator.warm.project import load_project
 
 arguments = ("-i", "hosts.ini", "--vault-password-file", "password")
-project = load_project(Sources(("site.yml",), arguments, {}, (), (), {}, None))
+project = load_project(Sources(".", {}, ("site.yml",), arguments, {}, (), ()))
 """
 RECORD = """
 recorder = Recorder(project)

@@ -47,7 +47,10 @@ def test_two_runs_from_two_threads_keep_their_own_options(site):
     site.playbook(
         play(sh("log {{ word }} {{ ansible_check_mode }}", check_mode=False, tags="a"), sh("log b"), serial=2)
     )
-    rollouts = [site.rollout(extra_vars={"word": word}, check=word == "dry", tags=["a"]) for word in ("dry", "wet")]
+    rollouts = [
+        site.rollout(extra_vars={"word": word}, check=word == "dry", tags=["a"], lock=str(site.root / word))
+        for word in ("dry", "wet")
+    ]
     with ThreadPoolExecutor() as pool:
         assert all(result.ok for result in pool.map(Rollout.run, rollouts))
     assert sorted(site.log) == ["dry True"] * 4 + ["wet False"] * 4

@@ -19,7 +19,8 @@ _ARGUMENTS = (
 def run_demo(folder: Path | None, run: click.Command) -> ExitCode:
     if folder is None:
         with tempfile.TemporaryDirectory(prefix="demo-") as temporary:
-            code = _write_and_roll(Path(temporary), run)
+            # A fleet that is about to be removed does not belong in the user's history.
+            code = _write_and_roll(Path(temporary), run, f"--state-dir={temporary}/state")
         click.echo("\nTo keep the files and look at them, run: ansible-roll demo DIR")
         return code
     if folder.exists() and any(folder.iterdir()):
@@ -27,7 +28,7 @@ def run_demo(folder: Path | None, run: click.Command) -> ExitCode:
     return _write_and_roll(folder, run)
 
 
-def _write_and_roll(folder: Path, run: click.Command) -> ExitCode:
+def _write_and_roll(folder: Path, run: click.Command, *more_arguments: str) -> ExitCode:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for package in ("orchestrator.playbooks", "orchestrator.inventories"):
@@ -37,4 +38,4 @@ def _write_and_roll(folder: Path, run: click.Command) -> ExitCode:
         raise RollError(f"The demo cannot be written to {folder}: {error.strerror}. Name another folder.") from None
     click.echo(f"$ cd {shlex.quote(str(folder))}\n$ ansible-roll run {_ARGUMENTS}\n")
     with chdir(folder):
-        return ExitCode(run.main(shlex.split(_ARGUMENTS), standalone_mode=False))
+        return ExitCode(run.main([*shlex.split(_ARGUMENTS), *more_arguments], standalone_mode=False))

@@ -1,37 +1,31 @@
-"""The `ansible-roll` command."""
+"""The `ansible-roll` command. Each subcommand imports only what it needs, so that `--help` and `status` are quick."""
 
 import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
+from orchestrator.cli import stored
+from orchestrator.cli.options import RUN, with_options
 from orchestrator.errors import RollError
-from orchestrator.policy.options import OPTIONS, Form
 from orchestrator.result import ExitCode
 
-
-def _run_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for keyword, option in reversed(list(OPTIONS.items())):
-        repeatable = option.form is not Form.ONE
-        help = f"{option.help} Repeatable." if repeatable else option.help
-        command = click.option(f"--{option.flag}", keyword, metavar=option.metavar, multiple=repeatable, help=help)(
-            command
-        )
-    return click.argument("ansible_args", nargs=-1, type=click.UNPROCESSED, metavar="PLAYBOOK...")(command)
+# No short option of our own: click would find an -h inside Ansible's -ihosts.ini.
+_TAKES_ANSIBLE_OPTIONS = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+_PLAYBOOKS = click.argument("ansible_args", nargs=-1, type=click.UNPROCESSED, metavar="PLAYBOOK...")
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(context_settings={"help_option_names": ["-h", "--help"]}, commands=stored.COMMANDS)
 @click.version_option(package_name="ansible-roll", message="ansible-roll %(version)s")
 def cli() -> None:
     """Run an Ansible playbook, unchanged, as a true rolling upgrade."""
 
 
-# No short option of our own: click would find an -h inside Ansible's -ihosts.ini.
-@cli.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
-@_run_options
+@cli.command(context_settings=_TAKES_ANSIBLE_OPTIONS)
+@_PLAYBOOKS
+@with_options(lambda _option: True)
 @click.pass_context
 def run(context: click.Context, /, ansible_args: tuple[str, ...], **options: Any) -> ExitCode:
     """Roll playbooks through a sliding window of hosts.
@@ -43,13 +37,57 @@ def run(context: click.Context, /, ansible_args: tuple[str, ...], **options: Any
       ansible-roll run site.yml -i hosts.ini --quota 'group_*=30%' \\
           --drain drain.yml --restore restore.yml --balancers edge
     """
-    from orchestrator.cli.terminal import run_in_terminal
-    from orchestrator.rollout import Rollout
-
     if "-h" in ansible_args:
         click.echo(context.get_help())
         return ExitCode.OK
+    from orchestrator.cli.terminal import run_in_terminal
+    from orchestrator.rollout import Rollout
+
     return run_in_terminal(Rollout(ansible_args=ansible_args, **options))
+
+
+@cli.command(context_settings=_TAKES_ANSIBLE_OPTIONS)
+@_PLAYBOOKS
+@with_options(lambda _option: True)
+@click.pass_context
+def plan(context: click.Context, /, ansible_args: tuple[str, ...], **options: Any) -> ExitCode:
+    """Show what run would do with the same arguments, and run nothing."""
+    if "-h" in ansible_args:
+        click.echo(context.get_help())
+        return ExitCode.OK
+    from orchestrator.cli.terminal import plan_in_terminal
+    from orchestrator.rollout import Rollout
+
+    return plan_in_terminal(Rollout(ansible_args=ansible_args, **options))
+
+
+@cli.command()
+@RUN
+@with_options(lambda option: option.on_resume)
+def resume(number: int | None, **options: Any) -> ExitCode:
+    """Continue the latest unfinished run, or the one named. Hosts that are out go first."""
+    from orchestrator.cli.terminal import run_in_terminal
+    from orchestrator.rollout import Rollout
+
+    return run_in_terminal(Rollout.resuming(number, **options))
+
+
+@cli.command()
+@RUN
+@click.option("--limit", metavar="PATTERN", help="Only these hosts.")
+@click.option("--force", is_flag=True, help="Put hosts back without a passing verify.")
+@click.option("--forget", is_flag=True, help="Only drop the record, for hosts that you have put back by hand.")
+@with_options(lambda option: option.flag in ("hook-timeout", "state-dir", "json", "quiet"))
+def restore(number: int | None, limit: str | None, force: bool, forget: bool, **options: Any) -> ExitCode:
+    """Verify, then put back, the hosts that a run left out."""
+    from orchestrator.cli.terminal import run_in_terminal
+    from orchestrator.rollout import Rollout
+    from orchestrator.runs import Runs
+
+    if forget:
+        stored.say([f"Forgotten: {', '.join(Runs(options['state_dir']).forget(number, limit=limit))}"])
+        return ExitCode.OK
+    return run_in_terminal(Rollout.restoring(number, limit=limit, force=force, **options))
 
 
 @cli.command()
@@ -71,6 +109,8 @@ def main() -> None:
     os.close(spare)
     sys.stdout = sys.stdout or open(1, "w")  # noqa: SIM115
     sys.stderr = sys.stderr or open(2, "w")  # noqa: SIM115
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         code = cli.main(prog_name="ansible-roll", standalone_mode=False)
     except click.ClickException as error:

@@ -1,40 +1,65 @@
 """Runs a rollout from a terminal or from cron: signals, prompts and the exit code."""
 
 import getpass
-import io
+import json
 import os
+import shutil
 import signal
 import sys
+import tempfile
 import termios
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from types import FrameType
+from typing import TextIO, cast
 
 from orchestrator.errors import RollError
+from orchestrator.events import Event, Notice
 from orchestrator.messages import Prompt
+from orchestrator.policy.options import is_on
 from orchestrator.result import ExitCode
 from orchestrator.rollout import Rollout
 from orchestrator.views.lines import Lines, as_text
 
 
 def run_in_terminal(rollout: Rollout) -> ExitCode:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    lines = Lines(sys.stdout)
-    _stop_on_signals(rollout)
-    try:
-        with _terminal_kept() as interactive:
-            result = rollout.run(lines.show, partial(_ask, lines) if interactive else None)
-    except RollError as error:
-        if not error.result:
-            raise
-        result = error.result
-    lines.recap(result)
+    quiet, as_json = is_on(rollout.options.quiet), is_on(rollout.options.json)
+    with tempfile.SpooledTemporaryFile(1 << 20, "w+", errors="backslashreplace") as kept:
+        stream = cast(TextIO, kept) if quiet else sys.stdout
+        lines = Lines(stream)
+        urgent = []
+
+        def show(event: Event) -> None:
+            if isinstance(event, Notice) and event.urgent:
+                urgent.append(event)
+            lines.write(json.dumps(event.as_json())) if as_json else lines.show(event)
+
+        _stop_on_signals(rollout)
+        try:
+            with _terminal_kept() as interactive:
+                result = rollout.run(show, partial(_ask, lines) if interactive else None)
+        except RollError as error:
+            if not error.result:
+                raise
+            result = error.result
+        if not as_json:
+            lines.recap(result)
+        if quiet and (urgent or not result.ok):
+            kept.seek(0)
+            with suppress(OSError):
+                shutil.copyfileobj(kept, sys.stdout)
     if result.reason:
         Lines(sys.stderr).write(result.reason)
     return result.exit_code
+
+
+def plan_in_terminal(rollout: Rollout) -> ExitCode:
+    lines = Lines(sys.stdout)
+    with _terminal_kept() as interactive:
+        plan = rollout.plan(partial(_ask, lines) if interactive else None)
+    lines.write(json.dumps(plan.as_json()) if is_on(rollout.options.json) else str(plan))
+    return ExitCode.OK
 
 
 def _stop_on_signals(rollout: Rollout) -> None:

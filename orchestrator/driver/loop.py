@@ -1,113 +1,134 @@
 """Starts jobs and waits for them, serving their requests meanwhile."""
 
 import itertools
-import threading
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from pathlib import Path
+import time
+from dataclasses import replace
 
-from orchestrator.driver.inbox import Inbox, Stop
-from orchestrator.driver.observer import Observer
-from orchestrator.driver.prompts import Answered, OnPrompt, Prompts
+from orchestrator.driver.closing import Closing
+from orchestrator.driver.inbox import Stop
+from orchestrator.driver.loaded import LoadedProject, WarmProcessEnded
+from orchestrator.driver.prompts import Answered
 from orchestrator.driver.requests import Requests
-from orchestrator.errors import RollError
+from orchestrator.driver.timeouts import Timeouts
+from orchestrator.driver.watch import Watch
+from orchestrator.errors import RollError, duration_text
 from orchestrator.jobs.local import Finished, LocalJobs, Request, Withdrawn
-from orchestrator.jobs.warm_process import WarmProcess, WarmProcessDied
-from orchestrator.messages import Job, JobResult, Prompt, Refusal, Sources, Step
+from orchestrator.jobs.warm_process import Carried, WarmProcessDied
+from orchestrator.messages import Job, JobResult, NextBatch
+from orchestrator.store.journal import Journal
+from orchestrator.store.records import Kind
 
 WARM_DIED = "The process that had loaded Ansible died, so no further job could start."
 FORCED = "The run was ended without waiting for hosts in progress."
 
-_NATIVE_OUTPUT_EVERY = 0.25
-
-
-@dataclass(frozen=True)
-class _WarmProcessEnded:
-    pass
+_SAMPLE_EVERY = 0.5
 
 
 class Loop:
     def __init__(
-        self, folder: Path, sources: Sources, inbox: Inbox, observer: Observer, on_prompt: OnPrompt | None
+        self, project: LoadedProject, jobs: LocalJobs, journal: Journal, closing: Closing, verbose: bool
     ) -> None:
-        self.inbox = inbox
-        self.observer = observer
-        self.verbose = False
+        self.inbox = project.inbox
+        self.observer = project.observer
+        self.warm = project.warm
+        self.journal = journal
         self.cut_off: str | None = None
         """Why no job may run any more."""
-        self._prompts = Prompts(on_prompt, inbox)
-        self.requests = Requests(self._prompts, inbox)
-        self.warm = WarmProcess(folder, sources, self._ask_and_wait)
-        self._jobs = LocalJobs(folder, inbox.post)
+        self._prompts = project.prompts
+        self._jobs = jobs
+        self._closing = closing
+        self._timeouts = Timeouts()
+        self.requests = Requests(self._prompts, self._timeouts, journal)
+        self._watch = Watch(self.observer, journal, verbose=verbose)
         self._running: dict[int, Job] = {}
+        self._timed_out: set[int] = set()
         self._ids = itertools.count(1)
-        threading.Thread(target=self._watch_warm_process, daemon=True).start()
+        self._sample_at = time.monotonic() + _SAMPLE_EVERY
+
+    @property
+    def stop_reason(self) -> str | None:
+        """Why nothing new may begin, if that is so."""
+        if self.journal.fault:
+            return f"the journal could not be written. {self.journal.fault}".removesuffix(".")
+        return "a stop was asked for" if self.inbox.stop_asked or self.cut_off else self._closing.reason
 
     def start(self, job: Job) -> None:
         job = replace(job, id=next(self._ids))
-        if self.cut_off:
-            self.inbox.post(Finished(job, JobResult(error=self.cut_off, died=True)))
+        problem = self.cut_off
+        if not problem:
+            try:
+                self._jobs.start(job)
+            except (OSError, RuntimeError) as error:
+                problem = f"The job could not start: {error}."
+        if problem:
+            self.inbox.post(Finished(job, JobResult(error=problem, died=True)))
         else:
             self._running[job.id] = job
-            self._jobs.start(job)
+            self._timeouts.start(job)
+            self._watch.begin(job, *self._jobs.printed(job))
 
-    def wait(self) -> Finished:
-        """The next job to finish. Its changes to Ansible's state have been applied."""
-        while not (finished := self._serve_one()):
-            pass
-        return finished
+    def wait(self, until: float | None = None) -> Finished | Request | None:
+        """A finished job, or a native play's request to go on. None at `until`, at a stop, and at each sample."""
+        while True:
+            self.journal.commit()
+            now = time.monotonic()
+            for expired in self._timeouts.take_expired():
+                self._timed_out.add(expired)
+                self._jobs.cancel(self._running[expired])
+            if now >= self._sample_at:
+                self._watch.sample()
+                self._sample_at = time.monotonic() + _SAMPLE_EVERY
+                return None
+            if until is not None and now >= until:
+                return None
+            wake_at = min(filter(None, (self._sample_at, until, self._timeouts.next_end())))
+            match self.inbox.take(max(0, wake_at - now)):
+                case Finished() as finished:
+                    return self._finish(finished)
+                case Request() as request if request.job.id in self._running:
+                    if isinstance(request.message, NextBatch):
+                        return request
+                    self.requests.handle(request)
+                case Withdrawn(request):
+                    self.requests.withdrawn(request)
+                case Answered() as answered:
+                    self._prompts.answered(answered)
+                case Stop():
+                    self._stop()
+                    return None
+                case WarmProcessEnded():
+                    self._cut_off(FORCED if self.inbox.stop_forced else WARM_DIED)
+                    return None
 
-    def relay_warm_output(self) -> None:
-        self.observer.output(None, self.warm.stdout)
-        self.observer.warnings(self.warm.stderr)
-
-    def close(self) -> None:
-        self._jobs.close()
-        self.warm.close()
-
-    def _serve_one(self) -> Finished | None:
-        followed = self._followed_job()
-        match self.inbox.take(_NATIVE_OUTPUT_EVERY if followed else None):
-            case Finished() as finished:
-                return self._finish(finished)
-            case Request() as request if request.job.id in self._running:
-                self.requests.handle(request)
-            case Withdrawn(request):
-                self.requests.withdrawn(request)
-            case Answered() as answered:
-                self._prompts.answered(answered)
-            case Stop():
-                self._stop()
-            case _WarmProcessEnded():
-                self._cut_off(FORCED if self.inbox.stop_forced else WARM_DIED)
-        if followed:
-            self.observer.output(None, self._jobs.printed(followed)[0])
-        return None
-
-    def _followed_job(self) -> Job | None:
-        """A native job runs alone, so its output can be shown as it comes."""
-        job = next(iter(self._running.values()), None)
-        return job if job and job.host is None and self.verbose else None
-
-    def _finish(self, finished: Finished) -> Finished:
-        job, result = finished.job, finished.result
-        if self._running.pop(job.id, None):
-            self.requests.job_ended(job)
-            stdout, stderr = self._jobs.printed(job)
-            if self.verbose:
-                self.observer.output(job.host, stdout)
-            self.observer.warnings(stderr)
-            self._jobs.forget(job)
-        if result.died:
-            return Finished(job, replace(result, error=self.cut_off or result.error))
+    def carry(self, change: Carried) -> str | None:
+        """Let later jobs see a change, also after a resume. Returns why it could not be done."""
         try:
-            self.warm.apply(result.delta, job.host if job.step is Step.PLAYS else None)
+            self.warm.carry(change)
         except WarmProcessDied:
             self._cut_off(WARM_DIED)
         except RollError as error:
-            # Later jobs would run on wrong variables, but hosts in progress can still be restored.
-            return Finished(job, replace(result, error=f"What the job changed could not be carried over: {error}"))
-        return finished
+            return f"What the job changed could not be carried over: {error}"
+        self.journal.add_sealed(Kind.CARRY, change)
+        return None
+
+    def carry_result(self, result: JobResult) -> JobResult:
+        problem = result.delta and self.carry(("apply", result.delta))
+        # Later jobs would run on wrong variables, but hosts in progress can still be restored.
+        return replace(result, error=problem) if problem else result
+
+    def _finish(self, finished: Finished) -> Finished:
+        job, result = finished.job, finished.result
+        if result.died and job.id in self._timed_out:
+            option = "--hook-timeout" if job.hook else "--host-timeout"
+            result = replace(result, error=f"Timed out after {duration_text(job.timeout or 0)} ({option}).")
+        elif result.died:
+            result = replace(result, error=self.cut_off or result.error)
+        if self._running.pop(job.id, None):
+            self._timeouts.end(job)
+            self.requests.job_ended(job)
+            self._watch.end(job, result.error)
+            self._jobs.forget(job)
+        return Finished(job, result)
 
     def _stop(self) -> None:
         self._prompts.abandon()
@@ -121,15 +142,3 @@ class Loop:
         self._prompts.abandon()
         for job in self._running.values():
             self._jobs.cancel(job)
-
-    def _ask_and_wait(self, prompt: Prompt) -> str | Refusal:
-        answers: list[str | Refusal] = []
-        self._prompts.ask(prompt, answers.append)
-        while not answers:
-            self._serve_one()
-        return answers[0]
-
-    def _watch_warm_process(self) -> None:
-        with suppress(OSError):
-            self.warm.wait()
-        self.inbox.post(_WarmProcessEnded())

@@ -2,16 +2,35 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from orchestrator.driver.inbox import Inbox
+from orchestrator.driver.progress import StageProgress
+from orchestrator.errors import RollError, listed
 from orchestrator.messages import Prompt, Refusal
+from orchestrator.outline import Survey
 
 OnPrompt = Callable[[Prompt], str]
 Reply = Callable[[str | Refusal], None]
 
 NO_TERMINAL = "Run from a terminal, or pass on_prompt in the library"
+
+
+def refuse_unanswerable(survey: Survey, progress: Mapping[int, StageProgress]) -> None:
+    begun = {play.number: stage for stage in progress.values() if stage.begun for play in stage.begun.plays}
+    prompts = [
+        spot
+        for number, spots in survey.prompts.items()
+        for spot in spots
+        # Where a play has begun, the journal may have the answers to its vars_prompt.
+        if number not in begun or not (begun[number].is_finished or spot.what.startswith("vars_prompt"))
+    ]
+    if prompts:
+        raise RollError(
+            f"The playbook asks questions, and nobody is there to answer:\n{listed(prompts)}\n"
+            f"{NO_TERMINAL}. Or answer a variable with -e, and skip a pause with its condition or tags."
+        )
 
 
 @dataclass(frozen=True)

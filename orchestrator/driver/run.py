@@ -1,127 +1,155 @@
 """A whole run: its stages in order, with a barrier between them."""
 
-from orchestrator.driver.loop import WARM_DIED, Loop
+from collections.abc import Mapping
+from dataclasses import replace
+
+from orchestrator.driver.announce import announce
+from orchestrator.driver.left_out import LeftOutHosts
+from orchestrator.driver.loaded import LoadedProject
+from orchestrator.driver.loop import Loop
 from orchestrator.driver.native import run_native
-from orchestrator.driver.prompts import NO_TERMINAL
+from orchestrator.driver.planner import Planner, as_they_began
+from orchestrator.driver.progress import StageProgress
 from orchestrator.driver.rolled import RolledStage
+from orchestrator.driver.stage_jobs import StageJobs
 from orchestrator.driver.tally import Tally
-from orchestrator.errors import RollError, count_of, listed, some_of
-from orchestrator.events import StageStarted
-from orchestrator.findings import Spot
-from orchestrator.jobs.warm_process import WarmProcessDied
+from orchestrator.errors import RollError, some_of
 from orchestrator.messages import Rolling
-from orchestrator.outline import Fleet, Play
-from orchestrator.policy.options import Options
-from orchestrator.policy.refusals import hosts_without_hook, rolled_hosts
+from orchestrator.plain import to_plain
+from orchestrator.policy.hook_checks import hosts_without_hook, rolled_hosts, stage_hooks
 from orchestrator.policy.selection import Stage
 from orchestrator.policy.serial import is_one_batch
-from orchestrator.policy.stages import plan_stages
-from orchestrator.result import ExitCode, Result
-from orchestrator.scheduler.cycle import Hooks
+from orchestrator.result import ExitCode
 from orchestrator.scheduler.limits import Limits
+from orchestrator.store.records import BegunPlay, BegunStage, Kind
 
 
 class Run:
-    def __init__(self, options: Options, loop: Loop, *, can_prompt: bool) -> None:
-        self._options = options
+    def __init__(
+        self, project: LoadedProject, planner: Planner, loop: Loop, tally: Tally, progress: Mapping[int, StageProgress]
+    ) -> None:
+        """`progress` is empty unless the run is being resumed."""
+        self._project = project
+        self._planner = planner
         self._loop = loop
-        self._can_prompt = can_prompt
-        self._tally = Tally()
-        self._plays: list[Play] = []
-        self._fleet = Fleet({})
-        self._past: list[Stage] = []
-        self._coming: list[Stage] = []
+        self._tally = tally
+        self._progress = progress
         self._playbook: int | None = None
 
-    def execute(self) -> Result:
+    def execute(self) -> None:
+        planner, tally = self._planner, self._tally
         try:
-            self._load_and_run()
-        except WarmProcessDied:
-            self._loop.relay_warm_output()
-            if not self._loop.inbox.stop_asked:
-                self._tally.end_early(ExitCode.FAILED if self._past else ExitCode.REFUSED, WARM_DIED)
-        except RollError as error:
-            if not self._loop.inbox.stop_asked:
-                self._tally.end_early(ExitCode.REFUSED, str(error))
-                error.result = self._result() if self._past else None
-                raise
-        if self._loop.inbox.stop_asked and (self._coming or not self._past):
-            self._tally.end_early(ExitCode.STOPPED, "Stopped before every play had run.")
-        return self._result()
-
-    def _load_and_run(self) -> None:
-        loaded = self._loop.warm.loaded()
-        self._loop.verbose = loaded.verbose
-        self._loop.relay_warm_output()
-        if loaded.listed_only:
-            return
-        survey = self._loop.warm.survey()
-        self._plays = list(survey.plays)
-        self._plan()
-        self._check_prompts(survey.prompts)
-        try:
-            while self._coming and not self._loop.inbox.stop_asked and self._run_next_stage():
+            while planner.coming and self._run_next_stage():
                 pass
         finally:
+            tally.leave_untouched(host for stage in planner.coming if stage.rolled for host in stage.hosts)
+            if not any(stage.rolled for stage in (*planner.past, *planner.coming)):
+                tally.finished.update(dict.fromkeys(host for stage in planner.past for host in stage.hosts))
+                tally.leave_untouched(host for stage in planner.coming for host in stage.hosts)
             self._end_playbook()
-
-    def _plan(self) -> None:
-        self._fleet = self._loop.warm.fleet()
-        self._coming = plan_stages(self._plays, self._options, self._fleet, self._past, self._tally.lost)
-
-    def _check_prompts(self, prompts: tuple[Spot, ...]) -> None:
-        if prompts and not self._can_prompt:
-            raise RollError(
-                f"The playbook asks questions, and nobody is there to answer:\n{listed(prompts)}\n"
-                f"{NO_TERMINAL}. Or answer a variable with -e, and skip a pause with its condition or tags."
-            )
 
     def _run_next_stage(self) -> bool:
         """Returns whether later plays may run."""
-        if not self._enter_playbook(self._coming[0].plays[0].playbook):
+        planner, loop = self._planner, self._loop
+        first = planner.coming[0].plays[0]
+        progress = self._progress.get(first.number, StageProgress())
+        if reason := loop.stop_reason:
+            self._tally.end_early(ExitCode.STOPPED, f"Stopped before {planner.coming[0]}: {reason}.")
             return False
-        # What a play resolves to can change the stages, so they are planned again.
-        stage = self._coming[0]
+        if not self._enter_playbook(first.playbook):
+            return False
+        loop.journal.stage = first.number
+        self._tally.begin_stage()
+        if progress.begun and progress.is_finished and not self._has_standby_in(first.number):
+            planner.plays = as_they_began(planner.plays, progress.begun)
+            planner.plan(self._tally.lost)
+            self._take_up(planner.coming[0], progress)
+            planner.advance()
+            return True
+        stage = self._resolve(progress)
+        self._take_up(stage, progress)
+        if stage.limits:
+            return self._roll(stage, stage.limits, progress)
+        announce(planner.advance(), None, loop.observer)
+        is_needed = not self._tally.lost.union(progress.done).issuperset(stage.hosts) or not progress.begun
+        return not (stage.hosts and is_needed) or run_native(stage, progress.done, loop, self._tally)
+
+    def _has_standby_in(self, stage: int) -> bool:
+        journal = self._loop.journal
+        records = journal.left_out.values()
+        return any(each.standing.surged_on and (each.run, each.stage) == (journal.run.id, stage) for each in records)
+
+    def _resolve(self, progress: StageProgress) -> Stage:
+        """What a play resolves to can change the stages, so they are planned again."""
+        planner, journal = self._planner, self._loop.journal
+        stage = planner.coming[0]
+        before = {each.number: each for each in progress.begun.plays} if progress.begun else {}
         for play in stage.plays:
             may_roll = stage.rolled or bool(stage.hazards)
-            self._plays[play.number - 1] = self._loop.warm.begin_play(play, may_roll=may_roll)
-        self._plan()
-        self._loop.relay_warm_output()
-        self._tally.begin_stage()
-        stage = self._coming[0]
-        self._announce(stage)
-        self._past.append(self._coming.pop(0))
-        if stage.limits:
-            return self._roll(stage, stage.limits)
-        return not stage.hosts or run_native(stage, self._loop, self._tally)
+            play, answers = self._loop.warm.begin_play(play, progress.answers.get(play.number, {}), may_roll=may_roll)
+            if answers:
+                journal.add_sealed(Kind.ANSWERS, (play.number, dict(answers)))
+            if play.number in before:
+                known = set(before[play.number].hosts)
+                if joined := [host for host in play.hosts if host not in known]:
+                    self._loop.observer.notice(f"Not part of {play} when it began, and left alone: {some_of(joined)}.")
+                    progress.done.update(joined)
+                play = replace(play, hosts=tuple(host for host in play.hosts if host in known))
+            planner.resolved(play)
+        planner.plan(self._tally.lost)
+        self._project.relay_output()
+        stage = planner.coming[0]
+        if not progress.begun:
+            plays = tuple(BegunPlay(play.number, play.title, play.hosts, play.serial) for play in stage.plays)
+            journal.add(Kind.STAGE, to_plain(BegunStage(plays, stage.rolled)))
+        return stage
 
-    def _roll(self, stage: Stage, limits: Limits) -> bool:
+    def _take_up(self, stage: Stage, progress: StageProgress) -> None:
+        """Tell the warm process of the stage, and of what its jobs had changed before the resume."""
+        planner, loop = self._planner, self._loop
         rolling = Rolling(
             one_batch=frozenset(play.number for play in stage.plays if is_one_batch(play)),
             hazards_accepted=stage.named,
-            rolled_hosts=rolled_hosts([*self._past, *self._coming]),
-            balancers=self._fleet.balancers,
+            rolled_hosts=rolled_hosts([*planner.past, *planner.coming]),
+            balancers=stage_hooks(stage.options, planner.fleet).balancers if stage.rolled else (),
         )
-        for step, hook in self._options.hooks.items():
-            if without := hosts_without_hook(step, limits.hosts, rolling.rolled_hosts, self._fleet):
-                self._loop.observer.notice(f"{hook.source} has no play for {some_of(without)}.")
-        self._loop.warm.begin_stage(rolling)
-        hooks = Hooks(frozenset(self._options.hooks), self._fleet.balancers)
-        return RolledStage(stage, limits, hooks, self._loop, self._tally).run()
+        loop.warm.begin_stage(rolling if stage.rolled else Rolling())
+        if not progress.begun:
+            return
+        upgraded = {host for host, record in loop.journal.left_out.items() if record.standing.upgraded}
+        again = tuple(host for host in stage.hosts if host not in progress.done and host not in upgraded)
+        loop.warm.carry(("remember", tuple(stage.hosts)))
+        for change in progress.carried:
+            loop.warm.carry(change)
+        if again:
+            loop.carry(("forget_try", again))
+        for counts in progress.counts:
+            self._tally.count({host: {**own, "failed": 0, "unreachable": 0} for host, own in counts.items()})
+        if stage.rolled:
+            self._tally.finished.update(dict.fromkeys(host for host in stage.hosts if host in progress.done))
 
-    def _announce(self, stage: Stage) -> None:
-        if stage.limits:
-            hosts = stage.limits.hosts
-            summary = f"{stage} rolls {count_of(len(hosts), 'host')}; {stage.limits.describe()}"
-        else:
-            hosts = stage.hosts
-            summary = f"{stage} runs natively on {count_of(len(hosts), 'host')}: {stage.reason}"
-        self._loop.observer.tell(StageStarted(stage.numbers, stage.rolled, hosts, summary))
-        for spot in stage.hazards:
-            self._loop.observer.notice(f"Hazard{', accepted' if stage.named else ''}: {spot}")
-        if stage.rolled and not stage.named:
-            for spot in (spot for play in stage.plays for spot in play.findings.unresolved_includes):
-                self._loop.observer.notice(f"Not checked for hazards: {spot}")
+    def _roll(self, stage: Stage, limits: Limits, progress: StageProgress) -> bool:
+        planner, loop = self._planner, self._loop
+        hooks = stage_hooks(stage.options, planner.fleet)
+        limits = limits.without(progress.done.intersection(limits.hosts)) if progress.begun else limits
+        left_out = LeftOutHosts(loop.journal, stage, limits, hooks, {each.title for each in planner.coming[1:]})
+        limits = replace(limits, already_out=limits.already_out | left_out.all_out, pausing=progress.pausing)
+        if loop.journal.run.is_check:
+            limits = replace(limits, pauses={})
+        rolled = rolled_hosts([*planner.past, *planner.coming])
+        announce(planner.advance(), limits, loop.observer)
+        for notice in left_out.notices():
+            loop.observer.tell(notice)
+        for step, hook in stage.options.hook_files.items():
+            if without := hosts_without_hook(step, stage, rolled, planner.fleet):
+                loop.observer.notice(f"The {step} hook ({hook.source}) has no play for {some_of(without)}.")
+        if (changes := left_out.earlier_changes()) and (problem := loop.carry(("apply", changes))):
+            raise RollError(
+                f"{problem}\nPut the hosts that are left out back by hand, and use ansible-roll restore --forget."
+            )
+        loop.requests.begin_stage(progress.gates)
+        jobs = StageJobs(stage, limits, left_out, loop, self._tally, progress.ended_plays)
+        return RolledStage(stage, limits, hooks, left_out, jobs, loop, self._tally).run()
 
     def _enter_playbook(self, index: int) -> bool:
         if index != self._playbook:
@@ -137,11 +165,4 @@ class Run:
         index, self._playbook = self._playbook, None
         if index is not None and not self._loop.cut_off:
             self._loop.warm.end_playbook(index, sorted(self._tally.lost))
-            self._loop.relay_warm_output()
-
-    def _result(self) -> Result:
-        self._tally.leave_untouched(host for stage in self._coming if stage.rolled for host in stage.hosts)
-        if not any(stage.rolled for stage in (*self._past, *self._coming)):
-            self._tally.finished.update(dict.fromkeys(host for stage in self._past for host in stage.hosts))
-            self._tally.leave_untouched(host for stage in self._coming for host in stage.hosts)
-        return self._tally.result()
+            self._project.relay_output()

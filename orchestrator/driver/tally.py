@@ -1,10 +1,11 @@
 """Keeps count of what has happened to each host, and turns it into a Result."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from orchestrator.messages import Failure, JobResult
 from orchestrator.result import ExitCode, Result
+from orchestrator.store.records import LeftOut
 
 
 class Tally:
@@ -12,9 +13,11 @@ class Tally:
         self.failed: set[str] = set()
         self.unreachable: set[str] = set()
         self.failed_in_hooks: set[str] = set()
+        self.unreachable_in_hooks: set[str] = set()
+        """Balancers too."""
         self.finished: dict[str, None] = {}
         self.untouched: dict[str, None] = {}
-        self.out_of_service: dict[str, list[str]] = {}
+        self.found_out: dict[str, list[str]] = {}
         self.interrupted: set[str] = set()
         self.restore_failed = False
         self.failures: defaultdict[str, list[Failure]] = defaultdict(list)
@@ -36,13 +39,19 @@ class Tally:
         self.unreachable |= self._ever_unreachable
 
     def count_plays(self, result: JobResult) -> None:
+        self.lose(result)
+        self.count(result.counts)
+
+    def lose(self, result: JobResult) -> None:
         self.failed -= result.revived
         self.failed |= result.failed
         self.unreachable -= result.revived
         self.unreachable |= result.unreachable
         self._ever_unreachable |= result.unreachable
-        for host, counts in result.counts.items():
-            self._recap[host].update(counts)
+
+    def count(self, counts: Mapping[str, Mapping[str, int]]) -> None:
+        for host, own in counts.items():
+            self._recap[host].update(own)
 
     def leave_untouched(self, hosts: Iterable[str]) -> None:
         self.untouched.update(dict.fromkeys(hosts))
@@ -50,17 +59,21 @@ class Tally:
     def end_early(self, code: ExitCode, reason: str) -> None:
         self._early_end = self._early_end or (code, reason)
 
-    def result(self) -> Result:
+    def result(self, left_out: Iterable[LeftOut] = ()) -> Result:
         failed = self.failed | self.unreachable | self.failed_in_hooks
         unfinished = failed | self.interrupted
+        records = sorted(left_out, key=lambda record: record.host)
+        out = [record for record in records if record.standing.is_out]
         return Result(
             exit_code=self._exit_code(failed),
             done=[host for host in self.finished if host not in unfinished and host not in self.untouched],
             failed=sorted(failed),
-            unreachable=sorted(self.unreachable),
+            unreachable=sorted(self.unreachable | self.unreachable_in_hooks),
             untouched=[host for host in self.untouched if host not in unfinished],
-            out_of_service=sorted(self.out_of_service),
-            drained_on={host: balancers for host, balancers in self.out_of_service.items() if balancers},
+            out_of_service=[record.host for record in out],
+            drained_on={record.host: record.balancers for record in out if record.balancers},
+            found_out=dict(sorted(self.found_out.items())),
+            standby_in_service=[record.host for record in records if record.standing.surged_on],
             failures={host: failures for host, failures in self.failures.items() if host in failed},
             recap={host: dict(counts) for host, counts in sorted(self._recap.items())},
             reason=self._early_end[1] if self._early_end else None,
@@ -72,6 +85,6 @@ class Tally:
             return ExitCode.RESTORE_FAILED
         if early is ExitCode.REFUSED:
             return early
-        if self.unreachable:
+        if self.unreachable or self.unreachable_in_hooks:
             return ExitCode.UNREACHABLE
         return ExitCode.FAILED if failed else early

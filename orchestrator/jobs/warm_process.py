@@ -5,8 +5,9 @@ import re
 import socket
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,15 @@ from orchestrator.channel import Channel
 from orchestrator.errors import RollError
 from orchestrator.jobs.output import Printed
 from orchestrator.messages import Loaded, Prompt, Refusal, Rolling, Sources
-from orchestrator.outline import Fleet, Play, Survey
+from orchestrator.outline import Fleet, FleetQuestion, Play, Survey
 
 # Appended, not prepended: the caller may have found this package anywhere, but must not shadow the standard library.
 _START = "import sys; sys.path.append(sys.argv[1]); import orchestrator.warm.main as m; m.main(*sys.argv[2:])"
+
+Answers = Mapping[str, str | None]
+Carried = tuple[Any, ...]
+"""A change to what later jobs see: ("apply", delta), ("remember", hosts) before a try that may be
+taken back, or ("forget_try", hosts). The journal stores them as they are."""
 
 
 class WarmProcessDied(Exception):
@@ -34,6 +40,8 @@ class WarmProcess:
         with theirs, self.stdout.path.open("ab") as stdout, self.stderr.path.open("ab") as stderr:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-X", "utf8", "-c", _START, home, str(folder), str(theirs.fileno())],
+                cwd=sources.folder,
+                env={**os.environ, **sources.environment},
                 stdout=stdout,
                 stderr=stderr,
                 pass_fds=[theirs.fileno(), *_descriptors_named(sources)],
@@ -47,29 +55,41 @@ class WarmProcess:
         loaded: Loaded = self._reply()
         return loaded
 
-    def survey(self) -> Survey:
-        survey: Survey = self._call("survey")
+    def hold(self, descriptors: list[int]) -> None:
+        with suppress(OSError):
+            self._channel.send(("hold", (len(descriptors),)))
+            self._channel.send_descriptors(descriptors)
+        self._reply()
+
+    def survey(self, *, plan_only: bool = False) -> Survey:
+        survey: Survey = self._call("foresee" if plan_only else "survey")
         return survey
 
-    def begin_play(self, play: Play, *, may_roll: bool) -> Play:
+    def begin_play(self, play: Play, answers: Answers, *, may_roll: bool) -> tuple[Play, Answers]:
         """Put the play's prompts, and resolve its hosts, serial and order."""
-        resolved: Play = self._call("begin_play", play.number, play.findings, may_roll)
-        return resolved
+        resolved, heard = self._call("begin_play", play.number, play.findings, may_roll, answers)
+        return replace(resolved, variables_set=play.variables_set), heard
 
     def hosts_of(self, number: int) -> tuple[str, ...]:
         hosts: tuple[str, ...] = self._call("hosts_of", number)
         return hosts
 
-    def fleet(self) -> Fleet:
-        fleet: Fleet = self._call("fleet")
+    def matching(self, pattern: str) -> tuple[str, ...]:
+        hosts: tuple[str, ...] = self._call("matching", pattern)
+        return hosts
+
+    def fleet(self, asked: FleetQuestion) -> Fleet:
+        fleet: Fleet = self._call("fleet", asked)
         return fleet
+
+    def exclude(self, hosts: set[str]) -> None:
+        self._call("exclude", hosts)
 
     def begin_stage(self, rolling: Rolling) -> None:
         self._call("begin_stage", rolling)
 
-    def apply(self, delta: Sequence[bytes], upgraded: str | None) -> None:
-        """Replay a job's changes, so that later jobs see them. `upgraded` is the host, if they are from its plays."""
-        self._call("apply", delta, upgraded)
+    def carry(self, change: Carried) -> None:
+        self._call(*change)
 
     def begin_playbook(self, index: int) -> None:
         self._call("begin_playbook", index)

@@ -1,57 +1,50 @@
 """Runs that would not do what was asked of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
 from orchestrator.errors import RollError, listed, some_of, suggest
-from orchestrator.hooks import hook_targets
-from orchestrator.messages import Step
 from orchestrator.outline import Fleet
-from orchestrator.policy.limits import matching_groups
-from orchestrator.policy.options import Given, Options
+from orchestrator.policy.given import Given
+from orchestrator.policy.groups import from_inventory, matching_groups, members_of
+from orchestrator.policy.hook_checks import check_hooks
+from orchestrator.policy.options import Options, Topic
+from orchestrator.policy.ordering import group_order
 from orchestrator.policy.selection import Stage
-from orchestrator.policy.sizes import Size
 
 
 def check_stages(past: Sequence[Stage], coming: Sequence[Stage], options: Options, fleet: Fleet) -> None:
     stages = [*past, *coming]
     rolled = [stage for stage in stages if stage.rolled]
+    _some_host_matches(stages, fleet)
+    for stage in coming:
+        for given, pattern in _groups_named(stage.options):
+            _group_exists(given, pattern, coming, fleet)
+        if stage.hazards and not stage.rolled:
+            _nothing_is_bypassed(stage, fleet)
+        if stage.entries and not stage.rolled:
+            raise stage.entries[0].refuse(
+                f"{stage} does not roll ({stage.reason}), so this would apply to nothing. Name it under `play:`."
+            )
     # Where earlier plays decide a stage's hosts, what depends on them is checked again when it starts.
     settled = all(stage.hosts_known for stage in coming if stage.rolled)
-    _some_host_matches(stages, fleet)
-    for quota in options.quotas:
-        _group_exists(quota, coming, fleet)
-    for stage in coming:
-        if stage.hazards and not stage.rolled:
-            _nothing_is_bypassed(stage, options, fleet)
-    next_rolled = next((stage for stage in coming if stage.rolled), None)
-    if options.balancers and not fleet.balancers and (not next_rolled or next_rolled.hosts_known):
-        hint = suggest(options.balancers.value, fleet.groups)
-        raise options.balancers.refuse(f"this matches no host.{hint} Give a group or host pattern of the inventory.")
     if settled:
         _everything_applies(rolled, options, fleet)
-    if options.drain and not options.play:
-        _drained_once(options.drain, rolled)
+        _order_can_hold(stages, fleet)
+    check_hooks(past, coming, fleet, settled=settled)
 
 
-def rolled_hosts(stages: Sequence[Stage]) -> frozenset[str]:
-    """Whatever --limit says: a hook must not take a host that is left out for a bystander."""
-    return frozenset().union(*(play.members for stage in stages if stage.rolled for play in stage.plays))
+def _for_groups(options: Options) -> list[Given[Any]]:
+    pairs: list[Given[Any]] = [*options.quotas, *options.min_available, *options.after, *options.pause]
+    return [given for given in pairs if given.key]
 
 
-def hosts_without_hook(step: Step, hosts: Sequence[str], rolled: frozenset[str], fleet: Fleet) -> list[str]:
-    """The hosts for which every play of a hook would be skipped."""
-    balancers = fleet.balancers or (None,)
-
-    def has_play(host: str) -> bool:
-        return any(
-            matched is None or hook_targets(matched, host, balancer, fleet.balancers, rolled)
-            for matched in fleet.hook_plays[step]
-            for balancer in balancers
-        )
-
-    return [host for host in hosts if not has_play(host)]
+def _groups_named(options: Options) -> Iterator[tuple[Given[Any], str]]:
+    yield from ((given, given.key) for given in _for_groups(options))
+    yield from ((given, pattern) for given in options.after for pattern in given.value)
+    if options.surge:
+        yield options.surge, options.surge.value
 
 
 def _some_host_matches(stages: Sequence[Stage], fleet: Fleet) -> None:
@@ -65,29 +58,33 @@ def _some_host_matches(stages: Sequence[Stage], fleet: Fleet) -> None:
         )
 
 
-def _group_exists(quota: Given[Size], coming: Sequence[Stage], fleet: Fleet) -> None:
-    if matching_groups(quota.key, fleet):
+def _group_exists(given: Given[Any], pattern: str, coming: Sequence[Stage], fleet: Fleet) -> None:
+    if matching_groups(pattern, fleet):
         return
     rolls = [index for index, stage in enumerate(coming) if stage.rolled]
     for index, stage in enumerate(coming[: max(rolls, default=0)]):
         for made in (glob for play in stage.plays for glob in play.findings.groups_made):
             # A play that could make any group at all is no reason to roll hosts under a misspelt quota.
-            if (made != "*" or index < rolls[0]) and (fnmatchcase(quota.key, made) or fnmatchcase(made, quota.key)):
+            if (made != "*" or index < rolls[0]) and (fnmatchcase(pattern, made) or fnmatchcase(made, pattern)):
                 return
-    hint = suggest(quota.key, fleet.groups)
-    raise quota.refuse(f"the inventory has no such group.{hint} Its groups are {some_of(sorted(fleet.groups), 20)}.")
+    hint = suggest(pattern, fleet.groups)
+    raise given.refuse(
+        f"the inventory has no such group as {pattern}.{hint} It has {some_of(sorted(fleet.groups), 20)}."
+    )
 
 
-def _covers(quota: Given[Size], hosts: frozenset[str], fleet: Fleet) -> bool:
-    return any(not hosts.isdisjoint(fleet.groups[group]) for group in matching_groups(quota.key, fleet))
-
-
-def _nothing_is_bypassed(stage: Stage, options: Options, fleet: Fleet) -> None:
+def _nothing_is_bypassed(stage: Stage, fleet: Fleet) -> None:
     hosts = frozenset(stage.hosts)
-    asked: list[Given[Any]] = [
-        *options.hooks.values(),
-        *(quota for quota in options.quotas if _covers(quota, hosts, fleet)),
+    for_groups = _for_groups(stage.options)
+    asked = [
+        given
+        for option, given in stage.options.given()
+        # Slots only narrow the play's own serial, and the rest of what is left out cannot take a service down.
+        if option.topic in (Topic.LIMITS, Topic.HOOKS)
+        and option.flag not in ("slots", "order", "hook-timeout")
+        and (given not in for_groups or not hosts.isdisjoint(members_of(given.key, fleet)))
     ]
+    asked += from_inventory("roll_quota", str, fleet, hosts)
     if asked and hosts:
         raise asked[0].refuse(
             f"this would not hold for {stage}, which stays native: {stage.reason}.\n{listed(stage.hazards)}"
@@ -95,35 +92,52 @@ def _nothing_is_bypassed(stage: Stage, options: Options, fleet: Fleet) -> None:
 
 
 def _everything_applies(rolled: Sequence[Stage], options: Options, fleet: Fleet) -> None:
-    hosts = frozenset(host for stage in rolled for host in stage.hosts)
-    if not hosts:
-        for given in (*options.play, options.slots, *options.quotas, *options.hooks.values()):
-            if given:
+    for asked, stages in [
+        (options, rolled),
+        *((entry.value, [stage for stage in rolled if entry in stage.entries]) for entry in options.plays),
+    ]:
+        hosts = frozenset(host for stage in stages for host in stage.hosts)
+        if not hosts and (asked is options or not fleet.limited):
+            for option, given in asked.given():
+                if option.per_play or option.topic is Topic.PLAYS:
+                    raise given.refuse(
+                        "no host rolls, so this would apply to nothing. "
+                        "Check --limit and --tags, and name a play that has hosts with --play."
+                    )
+        order = group_order(asked.after, fleet).items()
+        awaited = {
+            each for group, (earlier, _) in order if not hosts.isdisjoint(fleet.groups[group]) for each in earlier
+        }
+        for given in _for_groups(asked) if hosts else ():
+            is_link = given in asked.after and not awaited.isdisjoint(matching_groups(given.key, fleet))
+            if hosts.isdisjoint(members_of(given.key, fleet)) and not is_link:
                 raise given.refuse(
-                    "no host rolls, so this would apply to nothing. "
-                    "Check --limit and --tags, and name a play that has hosts with --play."
+                    f"none of its hosts roll; {some_of(map(str, stages))} would roll {some_of(sorted(hosts))}. "
+                    "Name a group of those, or roll its play with --play."
                 )
-    for quota in options.quotas:
-        if not _covers(quota, hosts, fleet):
-            raise quota.refuse(
-                f"none of its hosts roll; {some_of(map(str, rolled))} would roll {some_of(sorted(hosts))}. "
-                "Name a group of those, or roll its play with --play."
-            )
-    for step, hook in options.hooks.items():
-        if len(hosts_without_hook(step, list(hosts), rolled_hosts(rolled), fleet)) == len(hosts):
-            raise hook.refuse(
-                "none of its plays would run for any rolled host. "
-                "Aim its `hosts:` at the rolled hosts, the balancers or localhost."
-            )
 
 
-def _drained_once(drain: Given[str], rolled: Sequence[Stage]) -> None:
-    seen: dict[str, Stage] = {}
-    for stage in rolled:
-        for host in stage.hosts:
-            if (earlier := seen.setdefault(host, stage)) is not stage:
-                raise drain.refuse(
-                    f"{host} would be drained twice, for {earlier} and for {stage}. "
-                    f"Pass --play {earlier.numbers[0]}-{stage.numbers[-1]} to drain it once for both, "
-                    f"or --play {earlier.choice} --play {stage.choice} to drain it for each."
+def _order_can_hold(stages: Sequence[Stage], fleet: Fleet) -> None:
+    """Stages keep their order, whatever --after says."""
+    for index, stage in enumerate(stages):
+        if not (stage.rolled and stage.options.after):
+            continue
+        so_far = {host for each in stages[: index + 1] if each.rolled for host in each.hosts}
+        later = {host: each for each in stages[index + 1 :] if each.rolled for host in each.hosts}
+        worked_on = {
+            host for each in stages[: index + 1] for play in each.plays if play.works_on_fleet for host in play.members
+        }
+        for group, (earlier, source) in group_order(stage.options.after, fleet).items():
+            if set(fleet.groups[group]).isdisjoint(stage.hosts):
+                continue
+            awaited = [host for each in earlier for host in fleet.groups[each]]
+            if late := next((host for host in awaited if host in later and host not in so_far), None):
+                raise RollError(
+                    f"{source}: {late} rolls in {later[late]}, which comes after {stage}. Swap the plays, "
+                    f"or roll them as one with --play {stage.numbers[0]}-{later[late].numbers[-1]}."
+                )
+            if awaited and worked_on.isdisjoint(awaited):
+                raise RollError(
+                    f"{source}: no play up to {stage} works on {', '.join(earlier)}, so there is nothing to wait for. "
+                    "Name a group that those plays include."
                 )

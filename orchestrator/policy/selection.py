@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from orchestrator.errors import RollError, count_of, suggest
 from orchestrator.findings import Spot
 from orchestrator.outline import Play
-from orchestrator.policy.options import Given
+from orchestrator.plan import Stated
+from orchestrator.policy.given import Given
+from orchestrator.policy.options import Options
 from orchestrator.policy.serial import has_serial
 from orchestrator.scheduler.limits import Limits
 
@@ -22,6 +24,10 @@ class Stage:
     hazards: tuple[Spot, ...] = ()
     limits: Limits | None = None
     """None for a native stage."""
+    stated: tuple[Stated, ...] = ()
+    options: Options = Options()
+    entries: tuple[Given[Options], ...] = ()
+    """Those of the config file's `plays:` that have gone into `options`."""
 
     def __str__(self) -> str:
         if len(self.plays) == 1:
@@ -38,6 +44,11 @@ class Stage:
         return f"{self.numbers[0]}-{self.numbers[-1]}" if len(self.plays) > 1 else str(self.numbers[0])
 
     @property
+    def title(self) -> str:
+        """What tells the stage from others in later runs, when its numbers may have changed."""
+        return "\n".join(play.title for play in self.plays)
+
+    @property
     def hosts(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(host for play in self.plays for host in play.hosts))
 
@@ -46,7 +57,24 @@ class Stage:
         return all(play.hosts_known for play in self.plays)
 
 
-def select_stages(plays: Sequence[Play], choices: Sequence[Given[str]]) -> list[Stage]:
+def select_stages(plays: Sequence[Play], options: Options) -> list[Stage]:
+    spans = [(entry, _span(plays, Given(entry.key, entry.source))) for entry in options.plays]
+    stages = []
+    for stage in _stages(plays, options.play):
+        # A range may take in native plays, as it does for --play.
+        entries = [
+            entry
+            for entry, span in spans
+            if (stage.rolled or len(span) == 1) and any(play.number in stage.numbers for play in span)
+        ]
+        if len(entries) > 1:
+            raise entries[1].refuse(f"{stage} also has options at {entries[0].source}. Give them in one place.")
+        merged = options.over(entries[0].value) if entries else options
+        stages.append(replace(stage, options=merged, entries=tuple(entries)))
+    return stages
+
+
+def _stages(plays: Sequence[Play], choices: Sequence[Given[str]]) -> list[Stage]:
     rolled = _named(plays, choices) if choices else _by_serial(plays)
     starts = {stage.numbers[0]: stage for stage in rolled}
     taken = {number for stage in rolled for number in stage.numbers}

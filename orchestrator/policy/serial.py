@@ -1,6 +1,7 @@
 """A play's `serial`, read as Ansible reads it but with exact arithmetic."""
 
 import re
+from collections.abc import Sequence
 
 from orchestrator.errors import RollError
 from orchestrator.outline import Play
@@ -18,6 +19,12 @@ def serial_steps(play: Play) -> tuple[Size, ...]:
     return () if not steps or (steps[0].is_share and steps[0].amount == 1) else tuple(steps)
 
 
+def batch_sizes(plays: Sequence[Play]) -> tuple[int, ...]:
+    """Those of the first play that has `serial`. The last repeats."""
+    sizes = (tuple(step.of(len(play.hosts)) for step in serial_steps(play)) for play in plays)
+    return next(filter(None, sizes), ())
+
+
 def has_serial(play: Play) -> bool:
     """A `serial` that earlier plays decide counts until it is known."""
     return not play.on_localhost and (not play.serial_known or bool(serial_steps(play)))
@@ -25,7 +32,8 @@ def has_serial(play: Play) -> bool:
 
 def is_one_batch(play: Play) -> bool:
     steps = serial_steps(play)
-    return not steps or steps[0].of(len(play.hosts)) >= len(play.hosts)
+    # In a range, a play on a group that is yet to be made has no hosts to count.
+    return not steps or 0 < len(play.hosts) <= steps[0].of(len(play.hosts))
 
 
 def _parse(value: str) -> Size:

@@ -1,27 +1,36 @@
 """The stages of a run, as far as they can be known now."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
+from dataclasses import replace
 
 from orchestrator.outline import Fleet, Play
 from orchestrator.policy.hazards import weigh_hazards
-from orchestrator.policy.limits import stage_limits
+from orchestrator.policy.limits import Known, with_limits
 from orchestrator.policy.options import Options
 from orchestrator.policy.refusals import check_stages
 from orchestrator.policy.selection import Stage, select_stages
 from orchestrator.policy.serial import has_serial
 
 
+def coming_stages(plays: Sequence[Play], options: Options, past: Sequence[Stage]) -> list[Stage]:
+    reached = past[-1].numbers[-1] if past else 0
+    return [stage for stage in select_stages(plays, options) if stage.numbers[0] > reached]
+
+
 def plan_stages(
-    plays: Sequence[Play], options: Options, fleet: Fleet, past: Sequence[Stage] = (), lost: Set[str] = frozenset()
+    plays: Sequence[Play], options: Options, fleet: Fleet, past: Sequence[Stage], known: Known
 ) -> list[Stage]:
     """The stages that follow `past`. Raises RollError if they should not run."""
     only_serial = sum(map(has_serial, plays)) == 1
-    reached = past[-1].numbers[-1] if past else 0
-    stages = []
-    for stage in select_stages(plays, options.play):
-        if stage.numbers[0] > reached:
-            if stage.rolled:
-                stage = weigh_hazards(stage, stage_limits(stage, options, fleet, lost, only_serial=only_serial))
-            stages.append(stage)
+    stages: list[Stage] = []
+    for stage in coming_stages(plays, options, past):
+        if stage.rolled:
+            # No play runs before the next stage, so whatever that needs must be known now.
+            as_known = fleet if stages else replace(fleet, values_to_come=frozenset())
+            limited = with_limits(stage, as_known, known, only_serial=only_serial)
+            assert limited.limits
+            stage = weigh_hazards(limited, limited.limits)
+            stage = stage if stage.rolled else replace(stage, limits=None, stated=())
+        stages.append(stage)
     check_stages(past, stages, options, fleet)
     return stages

@@ -5,94 +5,198 @@ so it holds nobody up and a start does not cost a pass over the fleet.
 """
 
 from collections import defaultdict
-from heapq import heappop, heappush
+from collections.abc import Iterable, Set
+from heapq import heapify, heappop, heappush
+from itertools import islice
 
-from orchestrator.scheduler.limits import Limits, Quota
+from orchestrator.scheduler.bars import Apart, Bar, Room
+from orchestrator.scheduler.limits import Limits, Wave
 
-
-class _Room:
-    """What is left of one quota, and who is parked on it."""
-
-    def __init__(self, quota: Quota, taken: int) -> None:
-        self.quota = quota
-        self.left = quota.size - taken
-        self.parked: list[int] = []
+SLOTS = "slots"
+STANDING_IN = "standing in for hosts that are out"
 
 
 class Window:
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, out: Set[str], partly_out: Set[str], held: Set[str]) -> None:
+        """Of the hosts that are `out`, those `partly_out` still serve somewhere. `held` ones wait for `let_in`."""
         self._hosts = limits.hosts
-        self._waiting = set(limits.hosts)
-        self._rooms: defaultdict[str, list[_Room]] = defaultdict(list)
-        for quota in limits.quotas:
-            room = _Room(quota, 0 if quota.in_progress_only else len(quota.hosts & limits.already_out))
-            for host in quota.hosts & self._waiting:
-                self._rooms[host].append(room)
-        self._ready = list(range(len(limits.hosts)))
-        self._woken_by: dict[int, _Room] = {}
+        self._ranks = {host: rank for rank, host in enumerate(limits.hosts)}
+        self._held = {host for host in held if host in self._ranks}
+        self._waiting = self._ranks.keys() - self._held
+        self._first = list(limits.first)
+        self._bars: defaultdict[str, list[Bar]] = defaultdict(list)
+        self._in_progress: defaultdict[str, list[Bar]] = defaultdict(list)
+        self._awaited_by: defaultdict[str, list[Bar]] = defaultdict(list)
+        self._add_bars(limits)
+        self._out: set[str] = set()
+        self._costs_nothing = set(out - partly_out)
+        self._woken_by: dict[int, Bar] = {}
+        for host in out:
+            self.count_out(host)
+        self._ready = [self._rank(host) for host in limits.hosts if host in self._waiting and host not in self._first]
+        heapify(self._ready)
         self._waves = list(reversed(limits.waves))
         self._started_in_wave = 0
         self._slots_taken = 0
+
+    @property
+    def wave(self) -> Wave:
+        return self._waves[-1]
+
+    @property
+    def has_waiting(self) -> bool:
+        return bool(self._waiting)
 
     def admit(self) -> str | None:
         """Take a slot and quotas for the earliest host that may start, if there is one."""
         if not self._has_slot():
             return None
-        while self._ready:
-            rank = heappop(self._ready)
-            host = self._hosts[rank]
-            admitted = host in self._waiting and self._take_or_park(host, rank)
-            if room := self._woken_by.pop(rank, None):
-                self._wake(room)
-            if admitted:
-                return host
-        return None
+        host = self._first_host() if self._first else self._next_ready()
+        if host is not None:
+            self._waiting.remove(host)
+            self._started_in_wave += 1
+            self.occupy(host)
+        return host
 
-    def release(self, host: str, *, in_service: bool) -> None:
+    def occupy(self, host: str) -> None:
+        self._slots_taken += 1
+        self.count_out(host)
+        self._count(self._in_progress, host, 1)
+
+    def begun(self, host: str) -> None:
+        """The host will not be put back."""
+        if host in self._first:
+            self._first.remove(host)
+
+    def put_back(self, host: str, *, partly_out: bool) -> None:
+        """The host has not been touched, and waits again."""
+        self._started_in_wave -= 1
+        self._costs_nothing.discard(host)
+        self.release(host, in_service=not partly_out, done=False)
+        self._wait(host)
+
+    def release(self, host: str, *, in_service: bool, done: bool) -> None:
         """Free the host's slot, and its quotas unless it stays out."""
         self._slots_taken -= 1
-        for room in self._rooms[host]:
-            if in_service or room.quota.in_progress_only:
-                room.left += 1
-                self._wake(room)
+        self._count(self._in_progress, host, -1)
+        if in_service:
+            self.count_in(host)
+        if done:
+            self._count(self._awaited_by, host, -1)
 
     def drop(self, host: str) -> None:
-        self._waiting.discard(host)
+        """The host has nothing to run, so nobody waits for it."""
+        if host in self._waiting or host in self._held:
+            self._waiting.discard(host)
+            self._held.discard(host)
+            self.begun(host)
+            self._count(self._awaited_by, host, -1)
 
-    def blocked(self) -> dict[str, list[str]]:
-        """The waiting hosts, by the label of a limit that keeps them waiting."""
+    def let_in(self, host: str, *, partly_out: bool) -> None:
+        if host in self._held:
+            self._held.remove(host)
+            (self._costs_nothing.discard if partly_out else self._costs_nothing.add)(host)
+            self._wait(host)
+
+    def count_out(self, host: str) -> None:
+        if host not in self._out:
+            self._out.add(host)
+            for bar in self._bars.get(host, ()):
+                if bar.counts_out:
+                    bar.count(host, 1)
+
+    def count_in(self, host: str) -> None:
+        if host in self._out:
+            self._out.remove(host)
+            self._costs_nothing.discard(host)
+            for bar in self._bars.get(host, ()):
+                if bar.counts_out:
+                    bar.count(host, -1)
+                    self._wake(bar)
+
+    def can_spare(self, host: str) -> bool:
+        """Whether every limit on hosts out of service holds with this one wholly out."""
+        return all(bar.admits(host, host in self._out) for bar in self._bars.get(host, ()) if bar.counts_out)
+
+    def blocked(self, most: int | None = None) -> dict[str, list[str]]:
+        """The waiting hosts, or the first of them, by the label of a limit that keeps them waiting."""
         blocked = defaultdict(list)
-        for host in self._hosts:
-            if host in self._waiting:
-                room = self._full_room(host)
-                blocked[room.quota.label if room else "slots"].append(host)
+        for host in islice((host for host in self._hosts if host in self._waiting or host in self._held), most):
+            if host in self._held:
+                blocked[STANDING_IN].append(host)
+            else:
+                bar = self._closed_bar(host)
+                behind_first = self._first and host != self._first[0]
+                blocked[bar.label if bar else f"{self._first[0]} going first" if behind_first else SLOTS].append(host)
         return dict(blocked)
 
+    def _add_bars(self, limits: Limits) -> None:
+        def add(bar: Bar, hosts: Iterable[str], lists: defaultdict[str, list[Bar]]) -> None:
+            for host in hosts:
+                lists[host].append(bar)
+
+        for order in limits.after:
+            room = Room(order.label, 1 - len(order.awaited), counts_out=False)
+            add(room, order.waiting, self._bars)
+            add(room, order.awaited, self._awaited_by)
+        for quota in limits.quotas:
+            room = Room(quota.label, quota.size, counts_out=not quota.in_progress_only)
+            add(room, quota.hosts, self._bars)
+            add(room, quota.hosts if quota.in_progress_only else (), self._in_progress)
+        for rule in limits.one_at_a_time:
+            add(Apart(rule), rule.values, self._bars)
+
+    def _rank(self, host: str) -> int:
+        # Those that are out go first. As an index, a negative rank still finds the same host.
+        return self._ranks[host] - (len(self._hosts) if host in self._out else 0)
+
+    def _wait(self, host: str) -> None:
+        self._waiting.add(host)
+        if host not in self._first:
+            heappush(self._ready, self._rank(host))
+
     def _has_slot(self) -> bool:
-        if self._started_in_wave == self._waves[-1].hosts:
+        while self._started_in_wave == self.wave.hosts:
             if self._slots_taken:
                 return False
             self._waves.pop()
             self._started_in_wave = 0
-        return self._slots_taken < self._waves[-1].slots
+        return self._slots_taken < self.wave.slots
 
-    def _full_room(self, host: str) -> _Room | None:
-        return next((room for room in self._rooms[host] if room.left <= 0), None)
+    def _first_host(self) -> str | None:
+        host = self._first[0]
+        return host if host in self._waiting and not self._closed_bar(host) else None
 
-    def _take_or_park(self, host: str, rank: int) -> bool:
-        if full := self._full_room(host):
-            heappush(full.parked, rank)
-            return False
-        for room in self._rooms[host]:
-            room.left -= 1
-        self._waiting.remove(host)
-        self._slots_taken += 1
-        self._started_in_wave += 1
-        return True
+    def _next_ready(self) -> str | None:
+        while self._ready:
+            rank = heappop(self._ready)
+            host = self._hosts[rank]
+            closed = self._closed_bar(host) if host in self._waiting else None
+            if closed:
+                closed.park(host, rank)
+            elif host in self._waiting:
+                # Counted before the next is woken, who would otherwise find the room taken and be parked again.
+                self.count_out(host)
+            if waker := self._woken_by.pop(rank, None):
+                self._wake(waker)
+            if host in self._waiting and not closed:
+                return host
+        return None
 
-    def _wake(self, room: _Room) -> None:
+    def _closed_bar(self, host: str) -> Bar | None:
+        is_out = host in self._out
+        for bar in self._bars.get(host, ()):
+            if not bar.admits(host, is_out) and not (bar.counts_out and host in self._costs_nothing):
+                return bar
+        return None
+
+    def _count(self, lists: defaultdict[str, list[Bar]], host: str, change: int) -> None:
+        for bar in lists.get(host, ()):
+            bar.count(host, change)
+            self._wake(bar)
+
+    def _wake(self, bar: Bar) -> None:
         # One host at a time: when it has been looked at, it wakes the next if there is still room.
-        if room.left > 0 and room.parked:
-            rank = heappop(room.parked)
-            self._woken_by[rank] = room
+        if (rank := bar.unpark()) is not None:
+            self._woken_by[rank] = bar
             heappush(self._ready, rank)

@@ -31,7 +31,7 @@ class Lines:
     def show(self, event: Event) -> None:
         if isinstance(event, Output):
             self.write(event.text)
-        else:
+        elif not event.routine:
             stamp = time.strftime("%H:%M:%S ", time.localtime(event.time))
             self.write(stamp + str(event).replace("\n", "\n" + " " * (len(stamp) + 2)))
 
@@ -80,3 +80,9 @@ def _recap(result: Result) -> Iterator[str]:
     for host in result.out_of_service:
         balancers = result.drained_on.get(host)
         yield f"Out of service: {host}" + (f" on {', '.join(balancers)}" if balancers else "")
+    for host, balancers in result.found_out.items():
+        yield f"Found out of service, and left so: {host}" + (f" on {', '.join(balancers)}" if balancers else "")
+    if result.standby_in_service:
+        yield f"Standby still in service: {some_of(result.standby_in_service, 50)}"
+    if result.can_resume:
+        yield f"To continue: ansible-roll resume {result.run}"

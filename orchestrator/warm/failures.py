@@ -1,6 +1,7 @@
 """A callback that keeps what a failed task said. As a callback, it sees only what no_log lets through."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ansible.plugins.callback import CallbackBase
@@ -19,10 +20,18 @@ class FailureLog(CallbackBase):  # type: ignore[misc]
         super().__init__()
         self.tasks: list[tuple[str, Failure]] = []
         """Each failure, rescued or not, with its task's id."""
+        self._delegate_of_item: str | None = None
+        self.fatal: set[str] = set()
+        """The hosts on which a task with any_errors_fatal failed."""
 
     def add(self, host: str, task: Any, message: str, *, unreachable: bool = False) -> None:
-        failure = Failure(host, compat.mask(message), compat.mask(task.get_name()), task.get_path(), unreachable)
-        self.tasks.append((task._uuid, failure))
+        delegate = str(task.delegate_to) if unreachable and task.delegate_to and not task.no_log else None
+        name = compat.mask(task.get_name())
+        self.tasks.append(
+            (task._uuid, Failure(host, compat.mask(message), name, task.get_path(), unreachable, delegate))
+        )
+        if task.any_errors_fatal:
+            self.fatal.add(host)
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         if not ignore_errors:
@@ -30,7 +39,16 @@ class FailureLog(CallbackBase):  # type: ignore[misc]
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
         if not result._task.ignore_unreachable:
-            self.add(result._host.name, result._task, _message(compat.returned_data(result)), unreachable=True)
+            data, task = compat.returned_data(result), result._task
+            self.add(result._host.name, task, _message(data), unreachable=True)
+            # In a loop, the task's own delegate is a template or the last item's.
+            lost = [item for item in data.get("results") or () if isinstance(item, Mapping) and item.get("unreachable")]
+            if task.delegate_to and lost:
+                self.tasks[-1] = (task._uuid, replace(self.tasks[-1][1], delegate=self._delegate_of_item))
+
+    def v2_runner_item_on_failed(self, result: Any) -> None:
+        if compat.returned_data(result).get("unreachable") and not result._task.no_log:
+            self._delegate_of_item = result._task.delegate_to and str(result._task.delegate_to)
 
 
 def _message(data: Mapping[str, Any]) -> str:

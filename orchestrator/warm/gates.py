@@ -2,8 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Set
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -23,9 +23,6 @@ from orchestrator.warm.link import Link
 from orchestrator.warm.patching import wrap
 from orchestrator.warm.project import Project
 
-_KEEP_FLUSH = "ansible-roll: handlers of other hosts"
-"""A notification that no handler answers. Ansible leaves out the flush at a section's end if there is none."""
-
 
 @dataclass(frozen=True)
 class RolledPlay:
@@ -36,9 +33,7 @@ class RolledPlay:
 
 
 class GateKeeper:
-    def __init__(
-        self, project: Project, link: Link, recorder: Recorder, failures: FailureLog, host: str, _applied: Set[str]
-    ) -> None:
+    def __init__(self, project: Project, link: Link, recorder: Recorder, failures: FailureLog, host: str) -> None:
         self.ended_plays: set[int] = set()
         self._project = project
         self._link = link
@@ -65,10 +60,6 @@ class GateKeeper:
         wrap(project.variables, "_get_magic_variables", self._magic_variables)
 
     def begin_play(self, play: RolledPlay) -> None:
-        # In a range, a play on a group that is yet to be made had no hosts when its batches were counted.
-        serial = self._project.plays[play.number - 1].play.serial
-        if play.batch == [] and serial and str(serial[0]) not in ("0", "100%", "None"):
-            play = replace(play, batch=None)
         self._play = play
         self._has_worked = self._has_changed = False
         self._flushes_awaited.clear()
@@ -262,8 +253,7 @@ class GateKeeper:
         )
 
     def _keep_flush(self) -> None:
-        if _KEEP_FLUSH not in (notifications := self._state().handler_notifications):
-            notifications.append(_KEEP_FLUSH)
+        tasks.keep_flush(self._iterator, self._host)
 
     def _state(self) -> Any:
         return self._iterator.get_state_for_host(self._host)

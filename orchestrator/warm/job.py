@@ -3,6 +3,7 @@
 import secrets
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,13 +20,15 @@ from orchestrator.warm.errors import error_text
 from orchestrator.warm.execution import execute
 from orchestrator.warm.failures import FailureLog
 from orchestrator.warm.gates import GateKeeper, RolledPlay
-from orchestrator.warm.hook_job import run_hook
+from orchestrator.warm.handlers import HandlerMemory
+from orchestrator.warm.hook_job import HookJob
 from orchestrator.warm.link import Link
 from orchestrator.warm.patching import wrap
 from orchestrator.warm.project import Project
 from orchestrator.warm.prompts import Prompter
 from orchestrator.warm.queue import make_queue
 from orchestrator.warm.shortcuts import take_shortcuts
+from orchestrator.warm.task_times import TaskTimes
 from orchestrator.warm.turns import TurnTaker
 
 _ONCE_PER_PLAYBOOK = ("v2_playbook_on_start", "v2_playbook_on_stats")
@@ -41,19 +44,19 @@ class Setting:
     has_callbacks: bool = False
     rolling: Rolling = field(default_factory=Rolling)
     hosts_at_start: dict[int, tuple[str, ...]] = field(default_factory=dict)
-    upgraded: set[str] = field(default_factory=set)
-    """The hosts of this stage whose changes have been replayed."""
 
 
 class _AskingBatches(list[Any]):
     """A native play's batches, none of which begins after a stop."""
 
-    may_begin: Callable[[], bool]
+    may_go_on_from: Callable[[Any], bool]
+    reached_last = False
 
     def __iter__(self) -> Iterator[Any]:
         for index, batch in enumerate(super().__iter__()):
-            if index and not self.may_begin():
+            if index and not self.may_go_on_from(self[index - 1]):
                 return
+            self.reached_last = index == len(self) - 1
             yield batch
 
 
@@ -65,6 +68,9 @@ class JobRun:
         self._host = host
         self._link = link
         self._failures = FailureLog()
+        self._times = TaskTimes(setting.folder / str(job.id))
+        self._hook: HookJob | None = None
+        self._found_out = False
         self._ran_plays: set[int] = set()
         self._ended_plays: set[int] = set()
         # Ids of included tasks count on from here in every fork, and callbacks tell tasks apart by them.
@@ -76,6 +82,9 @@ class JobRun:
     def run(self) -> JobResult:
         try:
             queue = self._queue()
+            self._hook = (
+                HookJob(self._project, self._job, self._host or "", self._setting.rolling) if self._job.hook else None
+            )
         except Exception as raised:
             return JobResult(error=error_text(raised))
         recorder = Recorder(self._project)
@@ -89,6 +98,7 @@ class JobRun:
     def _queue(self) -> Any:
         queue = make_queue(self._project, self._setting.folder / str(self._job.id), other_callbacks=False)
         compat.add_callback(queue, self._failures)
+        compat.add_callback(queue, self._times)
         queue._failed_hosts.update(dict.fromkeys(self._job.failed, True))
         queue._unreachable_hosts.update(dict.fromkeys(self._job.unreachable, True))
         self._project.stats = queue._stats
@@ -106,32 +116,56 @@ class JobRun:
                     with queue._callback_lock:
                         callbacks.send(method, *args, **kwargs)
 
-        first = project.plays[job.plays[0] - 1] if job.plays else project.hooks[job.step][0]
+        first = project.hooks[job.hook][0] if job.hook else project.plays[job.plays[0] - 1]
         send_here("v2_playbook_on_start", first.playbook)
         queue.send_callback = send
-        if self._host is None:
-            went_on = execute(project, first, queue, self._native_batches)
-        elif job.step is Step.PLAYS:
-            went_on = self._run_host(queue, recorder, self._host)
+        if self._hook:
+            went_on = self._hook.run(queue, TurnTaker(self._link, self._host or ""))
+            self._found_out = self._hook.found_out
+        elif self._host is None:
+            went_on = self._run_native(queue, recorder)
         else:
-            went_on = run_hook(
-                project, queue, TurnTaker(self._link, self._host), job, self._host, self._setting.rolling
-            )
+            went_on = self._run_host(queue, recorder, self._host)
         # The default callback's recap would repeat ours for every job. Others, such as json, print nothing until then.
         if constants.DEFAULT_STDOUT_CALLBACK.rpartition(".")[2] != "default":
             send_here("v2_playbook_on_stats", queue._stats)
         return went_on
 
-    def _native_batches(self, play: Any, native: Callable[[Any], list[Any]]) -> list[Any]:
-        batches = _AskingBatches(native(play))
-        batches.may_begin = lambda: bool(self._link.ask(NextBatch()))
-        return batches
+    def _run_native(self, queue: Any, recorder: Recorder) -> bool:
+        loaded = self._project.plays[self._job.plays[0] - 1]
+        handlers = self._remember_handlers(queue)
+        handlers.begin_play(loaded.title)
+        batches = _AskingBatches()
+
+        def passed(batch: Any) -> tuple[str, ...]:
+            lost = queue._failed_hosts.keys() | queue._unreachable_hosts.keys()
+            hosts = tuple(host.name for host in batch if host.name not in lost)
+            handlers.end_batch(hosts)
+            return hosts
+
+        def still_to_run(play: Any, native: Callable[[Any], list[Any]]) -> list[Any]:
+            batches.extend(
+                filter(None, ([host for host in batch if host.name not in self._job.done] for batch in native(play)))
+            )
+            return batches
+
+        batches.may_go_on_from = lambda batch: self._link.ask(NextBatch(passed(batch), recorder.take_new_changes()))
+        went_on = execute(self._project, loaded, queue, still_to_run)
+        if went_on and batches.reached_last:
+            passed(batches[-1])
+        return went_on
+
+    def _remember_handlers(self, queue: Any) -> HandlerMemory:
+        handlers = HandlerMemory(self._link, self._job.handlers)
+        compat.add_callback(queue, handlers)
+        return handlers
 
     def _run_host(self, queue: Any, recorder: Recorder, host: str) -> bool:
         setting, inventory = self._setting, self._project.inventory
         TurnTaker(self._link, host)
-        gates = GateKeeper(self._project, self._link, recorder, self._failures, host, setting.upgraded)
+        gates = GateKeeper(self._project, self._link, recorder, self._failures, host)
         self._ended_plays = gates.ended_plays
+        handlers = self._remember_handlers(queue)
         for number in self._job.plays:
 
             def own_batch(play: Any, _native: object, number: int = number) -> list[Any]:
@@ -144,10 +178,12 @@ class JobRun:
 
             batch = list(setting.hosts_at_start[number]) if number in setting.rolling.one_batch else None
             gates.begin_play(RolledPlay(number, batch, setting.rolling.hazards_accepted))
+            handlers.begin_play(self._project.plays[number - 1].title)
             went_on = execute(self._project, self._project.plays[number - 1], queue, own_batch)
             gates.end_play()
             if not went_on or host in queue._failed_hosts or host in queue._unreachable_hosts:
                 return False
+            handlers.end_batch([host])
         return True
 
     def _name_host_in_prompts(self, original: Callable[..., Any], strategy: Any, host: Any, *rest: Any) -> Any:
@@ -159,8 +195,14 @@ class JobRun:
         failed, unreachable = frozenset(queue._failed_hosts), frozenset(queue._unreachable_hosts)
         lost = (failed - job.failed) | (unreachable - job.unreachable)
         dead_worker = error and "worker was found in a dead state" in error
-        sys.stdout.flush()
-        sys.stderr.flush()
+        if job.has_try_left and job.host in lost:
+            # The recap should not call a host failed that may yet succeed.
+            for count in ("failures", "dark"):
+                for _ in range(getattr(queue._stats, count).get(job.host, 0)):
+                    queue._stats.decrement(count, job.host)
+        with suppress(OSError):
+            sys.stdout.flush()
+            sys.stderr.flush()
         return JobResult(
             delta=recorder.delta(counts=job.step is Step.PLAYS),
             failed=failed - job.failed,
@@ -174,6 +216,9 @@ class JobRun:
             stops_playbook=not went_on,
             error=error,
             died=bool(dead_worker),
+            fatal=not lost.isdisjoint(self._failures.fatal),
+            found_out=self._found_out,
+            slowest_tasks=self._times.slowest(),
         )
 
 

@@ -1,6 +1,8 @@
 """Loads configuration, inventory, vault and playbooks once, the way ansible-playbook does."""
 
+import os
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
@@ -14,10 +16,11 @@ from ansible.plugins.loader import module_loader
 from ansible.vars.hostvars import HostVars
 
 from orchestrator.errors import RollError
-from orchestrator.messages import Sources, Step
+from orchestrator.messages import Sources
 from orchestrator.warm import compat
 from orchestrator.warm.arguments import CommandLine
-from orchestrator.warm.patching import replaced
+from orchestrator.warm.patching import replaced, wrap
+from orchestrator.warm.sources import SourceWatch
 
 _LISTINGS = ("listhosts", "listtasks", "listtags", "syntax")
 
@@ -30,6 +33,15 @@ class LoadedPlay:
     playbook: Any
     play: Any
 
+    @property
+    def folder(self) -> str:
+        return str(self.play._included_path or self.playbook._basedir)
+
+    @property
+    def title(self) -> str:
+        file = os.path.basename(self.play.get_path().rpartition(":")[0])
+        return f"{file}: {self.play._ds.get('name') or self.play._ds.get('hosts')}"
+
 
 @dataclass
 class Project:
@@ -39,7 +51,11 @@ class Project:
     variables: Any
     passwords: Any
     plays: list[LoadedPlay] = field(default_factory=list)
-    hooks: dict[Step, list[LoadedPlay]] = field(default_factory=dict)
+    hooks: dict[str, list[LoadedPlay]] = field(default_factory=dict)
+    excluded: set[str] = field(default_factory=set)
+    """Hosts that joined the inventory before a resume. They are left out as --limit would leave them."""
+    watch: Any = None
+    first_read_by: dict[int, set[str]] = field(default_factory=dict)
     stats: Any = field(default_factory=AggregateStats)
 
     def playbook(self, index: int) -> LoadedPlay:
@@ -48,6 +64,14 @@ class Project:
 
     def host_names(self, pattern: object, **options: object) -> list[str]:
         return [host.name for host in self.inventory.get_hosts(pattern, **options)]
+
+    def exclude(self, hosts: set[str]) -> None:
+        def get_hosts(original: Callable[..., Any], *args: Any, **options: Any) -> Any:
+            found = original(*args, **options)
+            return found if options.get("ignore_limits") else [host for host in found if host.name not in self.excluded]
+
+        self.excluded = hosts
+        wrap(self.inventory, "get_hosts", get_hosts)
 
     def executor(self, path: str, queue: object) -> Any:
         """Ansible's own executor, on a task queue of our choosing."""
@@ -76,11 +100,28 @@ def load_project(sources: Sources) -> Project | None:
     for path in filter(None, context.CLIARGS["module_path"] or ()):
         module_loader.add_directory(path)
     compat.share_module_cache()
+    project.watch = SourceWatch(project.loader)
     for index, path in enumerate(context.CLIARGS["args"]):
+        read_before = set(project.loader._FILE_CACHE)
         project.plays += _load_playbook(project, path, index)
-    for step, path in sources.hooks.items():
-        project.hooks[step] = _load_playbook(project, path, 0)
+        project.first_read_by[index] = set(project.loader._FILE_CACHE) - read_before
+    for path in sources.hooks:
+        project.hooks[path] = _load_playbook(project, path, 0)
+    for loaded in (*project.plays, *(each for hook in project.hooks.values() for each in hook)):
+        project.watch.add_playbook(loaded.folder)
     return project
+
+
+def load_again(project: Project, index: int) -> None:
+    """Ansible loads a playbook only when those before it have run, and they may have written part of it."""
+    for path in project.first_read_by[index]:
+        project.loader._FILE_CACHE.pop(path, None)
+    numbers = [number for number, loaded in enumerate(project.plays) if loaded.playbook_index == index]
+    path = project.playbook(index).path
+    plays = _load_playbook(project, path, index)
+    if len(plays) != len(numbers):
+        raise RollError(f"{path} has gained or lost plays since the run began. Run it by itself.")
+    project.plays[numbers[0] : numbers[-1] + 1] = plays
 
 
 def _prepare(sources: Sources) -> Project | None:

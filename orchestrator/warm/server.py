@@ -5,30 +5,32 @@ import json
 import os
 import socket
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
 
-from ansible import constants, context
+from ansible import constants
 from ansible.utils.display import Display
 
 from orchestrator.channel import WARM_SOCKET, Channel, listen
 from orchestrator.errors import RollError
 from orchestrator.findings import Findings
 from orchestrator.messages import Loaded, Refusal, Rolling, Sources
-from orchestrator.outline import Fleet, Play, Survey
-from orchestrator.warm import callbacks, preload, survey
+from orchestrator.outline import Fleet, FleetQuestion, Play, Survey
+from orchestrator.warm import callbacks, fleet, preload, survey
 from orchestrator.warm.delta import replay
 from orchestrator.warm.errors import error_text
 from orchestrator.warm.execution import resolve
 from orchestrator.warm.forks import fork
 from orchestrator.warm.job import Setting
 from orchestrator.warm.keeper import keep
-from orchestrator.warm.project import Project, load_project
+from orchestrator.warm.loaded import describe_load
+from orchestrator.warm.project import Project, load_again, load_project
 from orchestrator.warm.prompts import Prompter
 from orchestrator.warm.retry import write_retry_file
+from orchestrator.warm.tries import Tries
 
 
 class Server:
@@ -40,6 +42,7 @@ class Server:
         self._callbacks: callbacks.Callbacks | None = None
         self._lifeline: int | None = None
         self._setting: Setting
+        self._tries: Tries
 
     @property
     def _project(self) -> Project:
@@ -81,7 +84,19 @@ class Server:
         with open(os.devnull) as nothing:
             os.dup2(nothing.fileno(), 0)
         self._setting = Setting(project, self._folder, prompter)
-        return Loaded(verbose=bool(Display().verbosity or context.CLIARGS["diff"] or constants.DIFF_ALWAYS))
+        self._tries = Tries(project)
+        return describe_load(project)
+
+    def hold(self, count: int) -> None:
+        """Share the run's locks. Every job inherits them, so they last until the last has gone."""
+        for descriptor in self._driver.receive_descriptors(count):
+            os.set_inheritable(descriptor, False)
+
+    def foresee(self) -> Survey:
+        """For a plan, which must set off no lookup and no callback."""
+        surveyed: Survey = self._aside(lambda: survey.survey(self._project))()
+        survey.run_nothing()
+        return surveyed
 
     def survey(self) -> Survey:
         reading = self._aside(lambda: survey.survey(self._project))
@@ -91,35 +106,51 @@ class Server:
         surveyed: Survey = reading()
         return surveyed
 
-    def begin_play(self, number: int, findings: Findings, may_roll: bool) -> Play:
+    def begin_play(
+        self, number: int, findings: Findings, may_roll: bool, answers: Mapping[str, str | None]
+    ) -> tuple[Play, object]:
         loaded = self._project.plays[number - 1]
+        self._setting.prompter.answers = dict(answers)
         resolve(self._project, loaded)
         if may_roll and findings.may_change:
             findings = self._aside(lambda: survey.read_again(self._project, loaded))()
         play = survey.outline(self._project, number, findings)
         self._setting.hosts_at_start[number] = play.hosts
         preload.load_variables(self._project, play.hosts)
-        return play
+        heard, self._setting.prompter.answers = self._setting.prompter.answers, {}
+        return play, heard
 
     def hosts_of(self, number: int) -> tuple[str, ...]:
         return tuple(self._project.host_names(self._project.plays[number - 1].play.hosts))
 
-    def fleet(self) -> Fleet:
-        return survey.fleet(self._project)
+    def matching(self, pattern: str) -> tuple[str, ...]:
+        return tuple(self._project.host_names(pattern, ignore_limits=True))
+
+    def fleet(self, asked: FleetQuestion) -> Fleet:
+        return fleet.describe(self._project, asked)
+
+    def exclude(self, hosts: set[str]) -> None:
+        self._project.exclude(hosts)
 
     def begin_stage(self, rolling: Rolling) -> None:
         self._setting.rolling = rolling
-        self._setting.upgraded.clear()
+        self._tries.begin_stage()
         # Otherwise each fork's first collection would touch, and so copy, every page.
         gc.freeze()
 
-    def apply(self, delta: Sequence[bytes], upgraded: str | None) -> None:
+    def apply(self, delta: Sequence[bytes]) -> None:
         replay(self._project, delta)
         gc.freeze()
-        if upgraded is not None:
-            self._setting.upgraded.add(upgraded)
+
+    def remember(self, hosts: Sequence[str]) -> None:
+        self._tries.remember(hosts)
+
+    def forget_try(self, hosts: Sequence[str]) -> None:
+        self._tries.forget(hosts)
 
     def begin_playbook(self, index: int) -> None:
+        if index:
+            load_again(self._project, index)
         if self._callbacks:
             self._callbacks.start_playbook(index)
 

@@ -1,19 +1,21 @@
 """Describes the loaded project to the driver, in plain values."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ansible import constants, context
+from ansible import constants
 from ansible.errors import AnsibleError, AnsibleUndefinedVariable
 from ansible.inventory.manager import split_host_pattern
+from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.loader import lookup_loader, strategy_loader
 from ansible.utils.display import Display
 
 from orchestrator.errors import RollError
 from orchestrator.findings import Findings, Spot
-from orchestrator.outline import Fleet, Play, Survey
-from orchestrator.warm import preload
+from orchestrator.outline import Play, Survey
+from orchestrator.warm import compat, preload
 from orchestrator.warm.execution import resolve
 from orchestrator.warm.hook_job import enter_hook
 from orchestrator.warm.names import Definitions, is_template, names_in
@@ -32,26 +34,26 @@ _CHANGED_BY_PLAYS = _LOOKUPS | {"hostvars", "groups", "ansible_play_hosts", "ans
 
 def survey(project: Project) -> Survey:
     """For a fork that is thrown away: it resolves every play with what is known now."""
-    _run_nothing()
+    run_nothing()
     plays: list[Play] = []
-    prompts: list[Spot] = []
+    prompts: dict[int, tuple[Spot, ...]] = {}
     variables_set: set[str] = set()
     for number, loaded in enumerate(project.plays, 1):
         asked = list(_variables_asked(project, loaded))
         variables_set |= {name for name, _ in asked}
         play, reading = _foresee(project, number, earlier=plays, prompted={name for name, _ in asked})
         variables_set |= reading.variables_set
-        prompts += [spot for _, spot in asked if spot]
-        prompts += reading.certain_pauses(variables_set) if play.hosts else ()
-        plays.append(play)
+        pauses = reading.certain_pauses(variables_set) if play.hosts else ()
+        prompts[number] = tuple(dict.fromkeys([*(spot for _, spot in asked if spot), *pauses]))
+        plays.append(replace(play, variables_set=frozenset(reading.variables_set)))
     if host := next((host for play in plays if not play.on_localhost for host in play.hosts), None):
-        prompts += _hook_prompts(project, host, variables_set)
-    return Survey(tuple(plays), tuple(dict.fromkeys(prompts)))
+        prompts[0] = tuple(dict.fromkeys(_hook_prompts(project, host, variables_set)))
+    return Survey(tuple(plays), prompts, frozenset(project.watch.files), frozenset(project.watch.folders))
 
 
 def read_again(project: Project, loaded: LoadedPlay) -> Findings:
     """For a fork that is thrown away."""
-    _run_nothing()
+    run_nothing()
     return Reading(project, loaded.play, _sample(project, project.host_names(loaded.play.hosts))).findings()
 
 
@@ -68,33 +70,30 @@ def outline(project: Project, number: int, findings: Findings) -> Play:
         serial=tuple(str(size) for size in play.serial or () if size is not None),
         on_localhost=members == {"localhost"} or set(play.hosts) <= set(constants.LOCALHOST),
         findings=findings,
+        any_errors_fatal=_any_errors_fatal(project, play),
+        max_fail_percentage=float(str(play.max_fail_percentage))
+        if isinstance(play.max_fail_percentage, int | float)
+        else None,
     )
 
 
-def fleet(project: Project) -> Fleet:
-    def matched(pattern: object) -> list[str]:
-        return project.host_names(pattern, ignore_limits=True)
-
-    balancers = project.sources.balancers
-    return Fleet(
-        groups={name: tuple(hosts) for name, hosts in project.inventory.get_groups_dict().items()},
-        limited=context.CLIARGS["subset"] is not None,
-        balancers=tuple(matched(balancers)) if balancers else (),
-        hook_plays={
-            step: tuple(None if is_template(each.play.hosts) else frozenset(matched(each.play.hosts)) for each in hook)
-            for step, hook in project.hooks.items()
-        },
-    )
+def _any_errors_fatal(project: Project, play: Any) -> bool:
+    value = play.any_errors_fatal
+    # A template that needs a host is left to the jobs, which report it with each failure.
+    with suppress(AnsibleError):
+        if is_template(value):
+            value = compat.template(value, project.loader, project.variables.get_vars(play=play))
+    return bool(boolean(value, strict=False))
 
 
 def _bare(loaded: LoadedPlay, number: int) -> Play:
-    return Play(number, str(loaded.play.get_name()), loaded.play.get_path(), loaded.playbook_index)
+    return Play(number, str(loaded.play.get_name()), loaded.play.get_path(), loaded.playbook_index, title=loaded.title)
 
 
 def _foresee(project: Project, number: int, earlier: Sequence[Play], prompted: set[str]) -> tuple[Play, Reading]:
     loaded = project.plays[number - 1]
     written = loaded.play._ds
-    project.loader.set_basedir(loaded.play._included_path or loaded.playbook._basedir)
+    project.loader.set_basedir(loaded.folder)
     scope = project.variables.get_vars(play=loaded.play)
     undecided = prompted | (_CHANGED_BY_PLAYS if earlier else _LOOKUPS)
 
@@ -127,7 +126,9 @@ def _foresee(project: Project, number: int, earlier: Sequence[Play], prompted: s
     preload.load_variables(project, play.hosts)
     reading = Reading(project, loaded.play, _sample(project, play.hosts))
     findings = reading.findings()
-    may_change = not play.hosts_known or (findings.may_change and bool(earlier or prompted))
+    may_change = (
+        not play.hosts_known or loaded.playbook_index > 0 or (findings.may_change and bool(earlier or prompted))
+    )
     return replace(play, findings=replace(findings, may_change=may_change)), reading
 
 
@@ -164,15 +165,15 @@ def _variables_asked(project: Project, loaded: LoadedPlay) -> Iterator[tuple[str
 
 
 def _hook_prompts(project: Project, host: str, variables_set: set[str]) -> Iterator[Spot]:
-    enter_hook(project, host, next(iter(fleet(project).balancers), None))
+    enter_hook(project, host, None)
     for loaded in (loaded for hook in project.hooks.values() for loaded in hook):
         yield from (spot for _, spot in _variables_asked(project, loaded) if spot)
-        project.loader.set_basedir(loaded.play._included_path or loaded.playbook._basedir)
+        project.loader.set_basedir(loaded.folder)
         reading = Reading(project, loaded.play, [project.inventory.get_host(host)])
         yield from reading.certain_pauses(variables_set | reading.variables_set)
 
 
-def _run_nothing() -> None:
+def run_nothing() -> None:
     """A lookup can run a command or reach a server, and must run only when Ansible would run it."""
 
     def get(original: Callable[..., Any], name: str, *args: object, **kwargs: object) -> Any:

@@ -106,3 +106,11 @@ def _bypasses(action: str, collections: tuple[str, ...]) -> bool:
     except KeyError:
         return False
     return bool(getattr(plugin, "BYPASS_HOST_LOOP", False))
+
+
+def keep_flush(iterator: Any, host: str) -> None:
+    """Ansible leaves out the flush at a section's end if nothing is notified. No handler answers to this."""
+    if (name := "ansible-roll: keep the flush") not in (
+        notified := iterator.get_state_for_host(host).handler_notifications
+    ):
+        notified.append(name)

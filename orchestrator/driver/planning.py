@@ -1,0 +1,111 @@
+"""`plan`: loads the project and works out what a run would do. It takes no lock and stores nothing."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from orchestrator.driver.inbox import Inbox
+from orchestrator.driver.intent import Intent
+from orchestrator.driver.loaded import loaded_project
+from orchestrator.driver.loop import WARM_DIED
+from orchestrator.driver.observer import Observer
+from orchestrator.driver.planner import Planner
+from orchestrator.driver.prompts import OnPrompt
+from orchestrator.errors import RollError, some_of
+from orchestrator.events import Event
+from orchestrator.jobs.warm_process import WarmProcessDied
+from orchestrator.messages import Step
+from orchestrator.outline import Fleet, Survey
+from orchestrator.plan import Forecast, Plan, PlannedStage
+from orchestrator.policy.hook_checks import stage_hooks
+from orchestrator.policy.ordering import estimate
+from orchestrator.policy.selection import Stage
+from orchestrator.policy.serial import batch_sizes
+from orchestrator.scheduler.forecast import batch_seconds, bottleneck, simulate
+from orchestrator.scheduler.limits import Limits
+
+
+def make_plan(intent: Intent, on_prompt: OnPrompt | None) -> Plan:
+    said: list[Event] = []
+    inbox = Inbox()
+    with (
+        loaded_project(intent.sources, inbox, Observer(said.append), on_prompt) as project,
+        intent.archive(create=False) as archive,
+    ):
+        try:
+            loaded = project.warm.loaded()
+            project.relay_output()
+            if loaded.listed_only:
+                return Plan((), notes=tuple(map(str, said)))
+            lock = intent.lock(loaded)
+            survey = project.warm.survey(plan_only=True)
+            planner = Planner(survey, intent.options, project.warm, lambda stage: archive.durations(lock, stage.title))
+            planner.plan()
+        except WarmProcessDied:
+            raise RollError(WARM_DIED) from None
+        out = frozenset(record.host for record in archive.left_out(lock) if record.standing.is_out)
+        stages = [
+            _planned(stage, survey, planner.fleet, out, archive.durations(lock, stage.title))
+            for stage in planner.coming
+        ]
+    return Plan(tuple(stages), tuple(sorted(out)), tuple(map(str, said)))
+
+
+def _planned(
+    stage: Stage, survey: Survey, fleet: Fleet, out: frozenset[str], measured: Mapping[str, float]
+) -> PlannedStage:
+    findings = [play.findings for play in stage.plays]
+    planned = PlannedStage(
+        plays=stage.numbers,
+        name=str(stage),
+        where=stage.plays[0].where,
+        rolled=stage.rolled,
+        reason=stage.reason,
+        hosts=stage.limits.hosts if stage.limits else stage.hosts,
+        hazards=stage.hazards,
+        hazards_accepted=stage.named,
+        prompts=tuple(spot for number in stage.numbers for spot in survey.prompts[number]),
+        unknown=tuple(_unknown(stage, fleet)),
+    )
+    if not stage.limits:
+        return planned
+    hooks = stage.options.hook_files
+    return replace(
+        planned,
+        limits=stage.stated,
+        hooks={step.value: hooks[step].value for step in Step if step in hooks},
+        balancers=stage_hooks(stage.options, fleet).balancers,
+        delegated_commands=tuple(spot for each in findings for spot in each.delegated_commands),
+        forecast=_forecast(stage, replace(stage.limits, already_out=out), measured) if stage.limits.hosts else None,
+    )
+
+
+def _unknown(stage: Stage, fleet: Fleet) -> Iterator[str]:
+    for play in stage.plays:
+        if not play.hosts_known:
+            yield f"the hosts of {play}: earlier plays, a prompt or a lookup may change them"
+        if not play.serial_known:
+            yield f"the serial of {play}, and so whether it rolls"
+        if stage.rolled or stage.hazards:
+            yield from (f"hazards behind {spot}" for spot in play.findings.unresolved_includes)
+    if stage.rolled:
+        options = stage.options
+        used = {*(given.key for given in options.quota_by), *(given.value for given in options.one_at_a_time)}
+        if variables := sorted(used & fleet.values_to_come):
+            yield f"the limits by {some_of(variables)}, which an earlier play may set"
+        if Step.PROBE in options.hook_files:
+            yield "which hosts the probe will find out of service"
+
+
+def _forecast(stage: Stage, limits: Limits, measured: Mapping[str, float]) -> Forecast:
+    durations = estimate(limits.hosts, measured)
+    rolled = simulate(limits, durations)
+    sizes = batch_sizes(stage.plays) or (max(1, rolled.peak),)
+    return Forecast(
+        seconds=rolled.seconds,
+        peak=rolled.peak,
+        bottleneck=bottleneck(limits, durations, rolled.seconds),
+        serial_seconds=batch_seconds([durations[host] for host in stage.hosts], sizes),
+        serial_batches=sizes,
+        hosts_timed=sum(host in measured for host in limits.hosts),
+        blocked={limit: tuple(hosts) for limit, hosts in rolled.blocked.items()},
+    )

@@ -1,0 +1,70 @@
+"""What can keep a host waiting, and who is parked on it.
+
+A host is parked by its rank in the order of starts. One that already counts as out has a negative rank.
+"""
+
+from collections import Counter, defaultdict
+from heapq import heappop, heappush
+
+from orchestrator.scheduler.limits import OneAtATime
+
+
+class Room:
+    """Open while something is left: places in a quota, or, counting up from below, hosts to wait for."""
+
+    def __init__(self, label: str, left: int, *, counts_out: bool) -> None:
+        self.label = label
+        self.counts_out = counts_out
+        self._left = left
+        self._parked: list[int] = []
+
+    def admits(self, host: str, is_out: bool) -> bool:
+        return self._left >= (0 if is_out and self.counts_out else 1)
+
+    def count(self, host: str, change: int) -> None:
+        self._left -= change
+
+    def park(self, host: str, rank: int) -> None:
+        heappush(self._parked, rank)
+
+    def unpark(self) -> int | None:
+        return heappop(self._parked) if self._parked and self.admits("", self._parked[0] < 0) else None
+
+
+class Apart:
+    """Open to the hosts of the one value that has hosts out, or to all if none has."""
+
+    counts_out = True
+
+    def __init__(self, rule: OneAtATime) -> None:
+        self.label = rule.label
+        self._values = rule.values
+        self._out: Counter[str] = Counter()
+        # Each parked host is in two heaps, and is skipped in the second once it has left the first.
+        self._parked: set[int] = set()
+        self._heaps: defaultdict[str | None, list[int]] = defaultdict(list)
+
+    def admits(self, host: str, is_out: bool) -> bool:
+        return len(self._out) == (self._values[host] in self._out)
+
+    def count(self, host: str, change: int) -> None:
+        value = self._values[host]
+        self._out[value] += change
+        if not self._out[value]:
+            del self._out[value]
+
+    def park(self, host: str, rank: int) -> None:
+        self._parked.add(rank)
+        for value in (None, self._values[host]):
+            heappush(self._heaps[value], rank)
+
+    def unpark(self) -> int | None:
+        heap = self._heaps[next(iter(self._out), None)] if len(self._out) <= 1 else []
+        while heap:
+            if (rank := heappop(heap)) in self._parked:
+                self._parked.remove(rank)
+                return rank
+        return None
+
+
+Bar = Room | Apart

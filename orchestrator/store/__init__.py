@@ -1,0 +1,1 @@
+"""What outlasts a run: its journal, its logs, the hosts that it left out. And the lock."""

@@ -1,0 +1,41 @@
+"""Notices changed playbooks, roles and hooks."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Mapping
+
+# A role's files can include whole releases, and reading those would delay every run.
+_LARGEST_READ = 1 << 20
+
+
+def digests(files: Iterable[str], folders: Iterable[str]) -> dict[str, str]:
+    found = {path: _digest(path) for path in {*files, *(path for folder in folders for path in _files_in(folder))}}
+    return {path: digest for path, digest in found.items() if digest}
+
+
+def differences(before: Mapping[str, str], folders: Iterable[str]) -> list[str]:
+    now = digests(before, folders)
+    return [
+        f"{path} {'was added' if path not in before else 'was removed' if path not in now else 'has changed'}"
+        for path in sorted({*before, *now})
+        if before.get(path) != now.get(path)
+    ]
+
+
+def _files_in(folder: str) -> Iterator[str]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".") and name != "__pycache__"]
+        # Not what editors leave beside a file that is merely open.
+        yield from (os.path.join(parent, name) for name in names if name[0] not in ".#" and name[-1] != "~")
+
+
+def _digest(path: str) -> str | None:
+    try:
+        if not os.path.isfile(path) or path.startswith(("/dev/", "/proc/")):
+            return None
+        if (found := os.stat(path)).st_size > _LARGEST_READ:
+            return f"{found.st_size} {found.st_mtime_ns}"
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None

@@ -1,0 +1,38 @@
+"""Which files a run is made of, so that a resume can tell whether they have changed."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ansible import context
+from ansible.playbook.role.definition import RoleDefinition
+
+from orchestrator.warm.patching import wrap
+
+_BESIDE_A_PLAYBOOK = ("templates", "library", "module_utils", "filter_plugins")
+
+
+class SourceWatch:
+    def __init__(self, loader: Any) -> None:
+        self.files = {os.path.abspath(value[1:]) for value in context.CLIARGS["extra_vars"] if value.startswith("@")}
+        self.folders: set[str] = set()
+        self._loader = loader
+        wrap(loader, "load_from_file", self._load_file)
+        wrap(RoleDefinition, "_load_role_path", self._find_role)
+
+    def add_playbook(self, folder: str) -> None:
+        self.folders.update(os.path.join(folder, name) for name in _BESIDE_A_PLAYBOOK)
+
+    def _load_file(self, original: Callable[..., Any], file_name: str, *args: Any, **kwargs: Any) -> Any:
+        path = str(self._loader.path_dwim(file_name))
+        # Variables of the inventory are where a failed host gets mended.
+        if {"group_vars", "host_vars"}.isdisjoint(Path(path).parts):
+            self.files.add(path)
+        return original(file_name, *args, **kwargs)
+
+    def _find_role(self, original: Callable[..., Any], *args: Any) -> Any:
+        name, path = original(*args)
+        parts = ("defaults", "files", "handlers", "meta", "tasks", "vars", *_BESIDE_A_PLAYBOOK)
+        self.folders.update(os.path.join(str(path), part) for part in parts)
+        return name, path
