@@ -1,27 +1,24 @@
-"""What ansible-runner starts in place of ansible-playbook: launcher.py SOCKET JOB --limit HOST.
+"""What ansible-runner starts in place of ansible-playbook.
 
-It hands its descriptors and arguments to the warm process and exits with the fork's code.
-It runs once for every job, so it imports only what is built into the interpreter.
+Its standard input is a connection to the warm process. It sends its arguments there, and exits with the fork's code.
+It is a shell because starting Python, even without its library, would be a quarter of what an idle host costs.
 """
 
-import _socket
-import sys
+import socket
+from collections.abc import Sequence
+from pathlib import Path
 
-DIED = 255
-
-
-def main(path: str, arguments: list[str]) -> int:
-    connection = _socket.socket(_socket.AF_UNIX)
-    descriptors = b"".join(number.to_bytes(4, sys.byteorder) for number in (0, 1, 2))
-    message = "\0".join(arguments).encode(sys.getfilesystemencoding(), "surrogateescape")
-    try:
-        connection.connect(path)
-        connection.sendmsg([message], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptors)])
-        code = connection.recv(1)
-    except OSError:
-        return DIED
-    return code[0] if code else DIED
+# Ctrl-C reaches the whole process group, but only the driver may act on it.
+_SCRIPT = r"""trap '' HUP INT TERM; shift; printf '%s\0' "$@" '' >&0; read -r code; exit "${code:-255}" """
 
 
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], sys.argv[2:]))
+def command(warm_socket: Path, job_id: int, arguments: Sequence[str]) -> list[str]:
+    """The file and the socket are there to tell a reader of `ps` whose shell this is."""
+    return ["/bin/sh", "-c", _SCRIPT, __file__, str(warm_socket), str(job_id), *arguments]
+
+
+def connect(connection: socket.socket, warm_socket: Path, stdout: int, stderr: int) -> None:
+    """A shell cannot pass descriptors, so the job's are sent ahead of it."""
+    connection.setblocking(True)
+    connection.connect(str(warm_socket))
+    socket.send_fds(connection, [b"."], [stdout, stderr])

@@ -21,11 +21,9 @@ _EXIT_CODES = {Outcome.OK: 0, Outcome.FAILED: 2, Outcome.UNREACHABLE: 4}
 
 
 def keep(setting: Setting, launcher: socket.socket) -> None:
-    message, descriptors, _, _ = socket.recv_fds(launcher, 1 << 16, 3)
-    if not message:
-        return
-    job_id, *limit = message.decode().split("\0")
-    for number, descriptor in enumerate(descriptors):
+    _, descriptors, _, _ = socket.recv_fds(launcher, 1, 2)
+    job_id, *limit = _arguments(launcher)
+    for number, descriptor in enumerate(descriptors, 1):
         os.dup2(descriptor, number)
         os.close(descriptor)
     link = Link(setting.folder, int(job_id))
@@ -44,7 +42,16 @@ def keep(setting: Setting, launcher: socket.socket) -> None:
         end_descendants()
     driver.hang_up()
     with suppress(OSError):
-        launcher.send(bytes([code % 256]))
+        launcher.send(b"%d\n" % (code % 256))
+
+
+def _arguments(launcher: socket.socket) -> list[str]:
+    message = b""
+    while not message.endswith(b"\0\0"):
+        if not (more := launcher.recv(1 << 16)):
+            raise EOFError
+        message += more
+    return message.decode().split("\0")[:-2]
 
 
 def _run(setting: Setting, job: Job, host: str | None, link: Link, driver: Channel) -> int:
