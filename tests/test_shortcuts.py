@@ -163,3 +163,11 @@ def test_same_text_is_read_by_the_rules_of_its_place(project):
     files, _, _ = same_as_ansible(project)
 
     assert len(set(files["web2.results"])) == 3
+
+
+def test_users_strategy_keeps_its_workers(project):
+    project.write("strategy_plugins/own.py", "from ansible.plugins.strategy.linear import StrategyModule")
+    project.playbook(play({"name": "theirs", "debug": {}}, serial=1, hosts="web1", strategy="own"))
+
+    assert project.roll().code == 0
+    assert forks(project) == ["theirs"]

@@ -6,6 +6,7 @@ from typing import Any
 
 from ansible import constants
 from ansible.executor import playbook_executor
+from ansible.plugins.strategy import StrategyBase
 
 from orchestrator.warm.patching import replaced
 from orchestrator.warm.project import LoadedPlay, Project
@@ -49,9 +50,17 @@ def execute(project: Project, loaded: LoadedPlay, queue: Any, batches: Batches) 
         replaced(playbook_executor, "Playbook", SimpleNamespace(load=lambda *_args, **_kwargs: playbook)),
         replaced(constants, "RETRY_FILES_ENABLED", False),
         replaced(queue, "cleanup", lambda: None),
+        replaced(StrategyBase, "_queue_task", _by_position(StrategyBase._queue_task)),
     ):
         executor.run()
     return plays.went_on
+
+
+def _by_position(queue_task: Callable[..., Any]) -> Callable[..., Any]:
+    """Mitogen names the arguments, and those who wrap the method take them by position."""
+    return lambda strategy, host, task, task_vars, play_context: queue_task(
+        strategy, host, task, task_vars, play_context
+    )
 
 
 def resolve(project: Project, loaded: LoadedPlay) -> None:

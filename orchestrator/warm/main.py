@@ -1,5 +1,6 @@
 """Where the warm process starts: makes it safe to import Ansible, then serves the driver."""
 
+import gc
 import locale
 import os
 import shutil
@@ -14,9 +15,12 @@ from orchestrator.messages import Refusal
 
 TESTED = ((2, 18), (2, 22))
 TRY_UNTESTED = "ANSIBLE_ROLL_UNTESTED_CORE"
+# Objects between collections. At Python's 700, much of loading Ansible and a large inventory is spent in collecting.
+_COLLECT_EVERY = 10_000
 
 
 def main(folder: str, descriptor: str) -> None:
+    gc.set_threshold(_COLLECT_EVERY)
     os.set_inheritable(int(descriptor), False)
     driver = Channel(socket.socket(fileno=int(descriptor)))
     try:

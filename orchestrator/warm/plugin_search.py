@@ -1,9 +1,10 @@
-"""Remembers two searches for plugins that Ansible repeats, listing folders each time, several times a task."""
+"""Remembers the searches for plugins that Ansible repeats, listing folders each time, for every task or job."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from ansible.plugins.loader import Jinja2Loader, connection_loader
+from ansible.plugins.loader import Jinja2Loader, callback_loader, connection_loader
 from jinja2.filters import FILTERS
 from jinja2.tests import TESTS
 
@@ -14,7 +15,9 @@ _found: dict[object, Any] = {}
 
 def remember_searches() -> None:
     wrap(Jinja2Loader, "get_with_context", _filter)
-    wrap(connection_loader, "all", _connections)
+    # The connections' names are needed to clean a host's facts.
+    wrap(connection_loader, "all", partial(_all, connection_loader, "path_only"))
+    wrap(callback_loader, "all", partial(_all, callback_loader, "class_only"))
 
 
 def _once(loader: Any, name: str, search: Callable[[], Any]) -> Any:
@@ -32,8 +35,7 @@ def _filter(original: Callable[..., Any], loader: Any, name: str, *args: Any, **
     return _once(loader, name, lambda: original(loader, name))
 
 
-def _connections(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """Their names are needed to clean a host's facts."""
-    if args or kwargs != {"path_only": True}:
+def _all(loader: Any, form: str, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    if args or kwargs != {form: True}:
         return original(*args, **kwargs)
-    return iter(_once(connection_loader, "", lambda: list(original(path_only=True))))
+    return iter(_once(loader, form, lambda: list(original(**kwargs))))

@@ -6,10 +6,13 @@ from types import SimpleNamespace
 
 from ansible.executor import playbook_executor
 from ansible.plugins import loader as plugins
+from ansible.vars.clean import clean_facts
 from ansible.vars.plugins import get_vars_from_inventory_sources, get_vars_from_path
 
 from orchestrator.warm import compat
+from orchestrator.warm.plugin_search import remember_searches
 from orchestrator.warm.project import Project
+from orchestrator.warm.with_mitogen import load_mitogen
 
 _COMMON_ACTIONS = (
     "assert",
@@ -26,6 +29,7 @@ _COMMON_ACTIONS = (
 
 
 def load_plugins(project: Project) -> None:
+    remember_searches()
     # The executor lists these for every play, only so that their settings are defined.
     for name in ("connection_loader", "shell_loader", "become_loader"):
         list(getattr(plugins, name).all(class_only=True))
@@ -35,10 +39,19 @@ def load_plugins(project: Project) -> None:
         import_module(module)
     for strategy in ("linear", "free"):
         plugins.strategy_loader.get(strategy, class_only=True)
+    load_mitogen(str(loaded.play.strategy) for loaded in project.plays)
     for action in _COMMON_ACTIONS:
         for name in (action, f"ansible.builtin.{action}", f"ansible.legacy.{action}"):
             plugins.action_loader.get(name, class_only=True)
             plugins.module_loader.find_plugin_with_context(name)
+    for loader, name in (
+        (plugins.callback_loader, "default"),
+        (plugins.connection_loader, "local"),
+        (plugins.connection_loader, "ssh"),
+        (plugins.shell_loader, "sh"),
+    ):
+        loader.get(name, class_only=True)
+    clean_facts({})
     # Filters and tests are loaded with the first template.
     compat.evaluate("1 | int | default(0) is defined", project.loader, {})
 
