@@ -89,7 +89,9 @@ def timed(command: Sequence[str], folder: Path, *, code: int = 0, watch: Callabl
 def compare(rounds: int, one_round: Callable[[], Mapping[str, Timing]], ratios: Sequence[tuple[str, str]]) -> None:
     """Prints each side's median and range, then those of the ratios, which are taken within each round."""
     results = [one_round() for _ in range(rounds)]
-    figures = [{side: {"Seconds": t.wall, "CPU seconds": t.cpu, **t.more} for side, t in r.items()} for r in results]
+    figures = [
+        {side: {"Seconds": t.wall, "CPU seconds": t.cpu or None, **t.more} for side, t in r.items()} for r in results
+    ]
     columns = list(dict.fromkeys(column for side in figures[0].values() for column in side))
 
     def spread(values: Sequence[float], unit: str = "") -> str:
@@ -104,7 +106,7 @@ def compare(rounds: int, one_round: Callable[[], Mapping[str, Timing]], ratios: 
     row("", *columns)
     row("---", *("---" for _ in columns))
     for side in figures[0]:
-        row(side, *(spread([f[side][c] for f in figures if f[side].get(c)]) for c in columns))
+        row(side, *(spread([f[side][c] for f in figures if f[side].get(c) is not None]) for c in columns))
     for top, bottom in (pair for pair in ratios if figures[0].keys() >= set(pair)):
         pairs = [(f[top], f[bottom]) for f in figures]
         cells = (spread([a[c] / b[c] for a, b in pairs if a.get(c) and b.get(c)], "x") for c in columns)

@@ -29,6 +29,7 @@ class Work:
     play: Mapping[str, object]
     files: Mapping[str, object] = field(default_factory=dict)
     shared: Mapping[str, object] = field(default_factory=lambda: LOCAL)
+    earlier_plays: Sequence[object] = ()
 
 
 def sides(slots: int, peers: Sequence[str] = PEERS) -> dict[str, Side]:
@@ -48,7 +49,7 @@ def sides(slots: int, peers: Sequence[str] = PEERS) -> dict[str, Side]:
 @contextmanager
 def laid_out(work: Work, side: Side) -> Iterator[Path]:
     play = {"hosts": "web", "gather_facts": False, **side.keywords, **work.play}
-    with project(work.hosts, [play], work.shared) as folder:
+    with project(work.hosts, [*work.earlier_plays, play], work.shared) as folder:
         (folder / "out").mkdir()
         for name, content in work.files.items():
             write(folder / name, content)
