@@ -8,6 +8,7 @@ VARIABLES = {
     "numbers": [3, 1, 2],
     "nested": {"list": [1], "text": "{{ word }}", "path": "/a/b"},
     "pairs": [{"name": "a", "on": True}, {"name": "b", "on": False}, {"name": "{{ word }}", "on": True}],
+    "teams": [{"name": "a", "members": ["x", "y"]}],
     "effect": "{{ lookup('pipe', 'echo variable >> ' ~ out ~ '/effects; echo piped') }}",
     "broken": "{{ missing_too }}",
     "circle": "{{ circle }}",
@@ -63,6 +64,10 @@ play_hosts
 lookup('env', 'SITE')
 lookup('vars', 'word')
 query('dict', nested)
+query('subelements', vars.teams, 'members')
+teams
+hostvars.localhost.v0 | default('unset')
+hostvars | list
 lookup('first_found', ['nowhere', 'part.yml'])
 lookup('first_found', ['nowhere'], errors='warn')
 """.strip().splitlines()
@@ -157,6 +162,7 @@ class Generator:
             {"loop": []},
             {"with_items": [[1, 2], self.text()]},
             {"with_dict": "{{ nested }}"},
+            {"with_subelements": ["{{ teams }}", "members"]},
             {"with_sequence": "count=2"},
             {"with_together": ["looped"]},
         )

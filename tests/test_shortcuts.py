@@ -145,6 +145,16 @@ def test_host_vars_written_after_a_look_are_seen(project):
     assert "written" in files["web1.results"][-1]
 
 
+def test_looking_at_localhost_by_its_address_does_not_rename_it(project):
+    shutil.rmtree(project.root / "host_vars")
+    messages = ("{{ hostvars['127.0.0.1'].inventory_hostname }}", "{{ hostvars.localhost.inventory_hostname }}")
+    project.playbook(play(*({"debug": {"msg": message}} for message in messages), serial=1, hosts="web1"))
+
+    files, _, _ = same_as_ansible(project)
+
+    assert "localhost" in files["web1.results"][-1]
+
+
 def test_random_constant_is_drawn_again_for_every_host_and_task(project):
     draw = {"raw": "echo {{ 1000000000000 | random }} >> {{ out }}/log"}
     project.playbook(play(draw, draw, serial=1))

@@ -62,7 +62,7 @@ def _compile_expression(
 def _shelved(environment: Any, kind: str, source: str, compile: Callable[[], Any], finish: Callable[[Any], Any]) -> Any:
     if not _is_ansibles(environment):
         return compile()
-    settings = [getattr(environment, name) for name in _SETTINGS]
+    settings = [getattr(environment, name) for name in _SETTINGS] + [environment.finalize is None]
     key = ascii((type(environment), kind, settings, list(environment.extensions), compat.lexer_mode(), source)).encode()
     if entry := _shelf.get(key):
         code, plugins, conventions = marshal.loads(entry)

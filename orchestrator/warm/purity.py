@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import ansible.plugins
+from ansible.inventory.data import InventoryData
 from ansible.parsing.dataloader import DataLoader
 from ansible.playbook.task import Task
 from ansible.plugins.loader import Jinja2Loader, PluginLoader
@@ -64,6 +65,7 @@ def watch_doors() -> None:
     wrap(Context, "call", _call)
     wrap(Task, "post_validate", _template_arguments)
     wrap(DataLoader, "find_vars_files", _find_vars_files)
+    wrap(InventoryData, "_create_implicit_localhost", _find_localhost)
 
 
 def _stop() -> NoReturn:
@@ -131,3 +133,10 @@ def _find_vars_files(original: Callable[..., Any], *args: Any, **kwargs: Any) ->
     if _Trial.running:
         _stop()
     return original(*args, **kwargs)
+
+
+def _find_localhost(original: Callable[..., Any], inventory: Any, name: str) -> Any:
+    # It keeps the name by which it is first asked for.
+    if _Trial.running and not inventory.localhost:
+        _stop()
+    return original(inventory, name)
