@@ -64,6 +64,7 @@ def race(work: Work, among: Mapping[str, Side], measure: Callable[..., Timing] =
     for name in random.sample(list(among), len(among)):
         with laid_out(work, among[name]) as folder:
             timing = measure(among[name].command, folder)
+            print(f"  {name}: {timing.wall:.2f} s", file=sys.stderr)
             timings[name], done[name] = replace(timing, output=""), work_done(timing, folder)
     first = next(iter(among))
     assert done[first][0], f"{first} printed no recap"
