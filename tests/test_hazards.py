@@ -68,6 +68,68 @@ def test_what_does_not_keep_a_play_native(site, task, args):
     assert len(site.log) == 12
 
 
+def hazards_of(site, *tasks):
+    site.playbook(play(*tasks, WORK, serial=2, vars={"cache": False, "shared": False}))
+    ran = site.run(site.command(verb="plan"))
+    assert ran.code == 0
+    return [line for line in ran.stdout.splitlines() if line.split()[0] == "hazard" or "may overlap" in line]
+
+
+CACHE = sh("log cache", run_once=True, when="cache")
+
+
+@pytest.mark.oracle
+def test_a_task_that_settings_switch_off_is_no_hazard(site):
+    site.write("part.yml", [sh("true", run_once=True), {"include_tasks": "{{ later }}.yml"}])
+    assert not hazards_of(
+        site,
+        {"set_fact": {"cache": "{{ true if shared else cache }}"}},
+        CACHE,
+        sh("true", run_once="{{ cache }}"),
+        sh(f"log {BATCH}", when=["anything", "cache | bool"]),
+        sh("true", delegate_to="localhost", when="cache"),
+        {"include_tasks": "part.yml", "when": "shared"},
+    )
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "tasks"),
+    [
+        ("host_vars/web4.yml", {"here": True}, [{**CACHE, "when": "here"}]),
+        ("unused", {}, [{"set_fact": {"shared": True}}, {"set_fact": {"cache": "{{ shared }}"}}, CACHE]),
+        ("unused", {}, [sh("true", register="cache"), CACHE]),
+        ("unused", {}, [{**CACHE, "loop": [True], "loop_control": {"loop_var": "cache"}}]),
+        ("unused", {}, [{**CACHE, "when": "ansible_system | default('') == 'Linux'"}]),
+        ("unused", {}, [{**CACHE, "when": "'out/made' is exists"}]),
+        ("unused", {}, [{"include_tasks": "{{ later }}.yml"}, CACHE]),
+        ("group_vars/big.yml", {"here": True}, [{"group_by": {"key": "big"}}, {**CACHE, "when": "here"}]),
+        ("vars/Linux.yml", {"cache": True}, [{"include_vars": "{{ ansible_system | default('any') }}.yml"}, CACHE]),
+    ],
+)
+def test_a_task_that_may_yet_be_switched_on_is_a_hazard(site, file, content, tasks):
+    site.write("group_vars/all.yml", {"here": False})
+    site.write("vars/any.yml", {"other": 1})
+    site.write(file, content)
+    assert [line for line in hazards_of(site, *tasks) if "is run_once" in line]
+
+
+def test_a_task_that_an_earlier_play_switches_on_keeps_its_play_native(site):
+    site.playbook(play({"set_fact": {"cache": True}}), play(CACHE, serial=2, vars={"cache": False}))
+    ran = site.roll()
+    assert (ran.code, site.log) == (0, ["cache"] * 2)
+    assert "Hazard" in ran.stdout
+
+
+@pytest.mark.oracle
+def test_roles_tagged_by_a_loops_item_are_read_and_a_file_that_they_share_is_shown_once(site):
+    site.write("shared.yml", [sh("true", run_once=True)])
+    for role in ("blue", "green"):
+        site.write(f"roles/{role}/tasks/main.yml", [{"include_tasks": str(site.root / "shared.yml")}])
+    include = {"include_role": {"name": "{{ item }}", "apply": {"tags": ["{{ item }}"]}}, "loop": ["blue", "green"]}
+    (shown,) = hazards_of(site, include)
+    assert "shared.yml:1" in shown
+
+
 @pytest.mark.parametrize("asked", [["--quota", "web=2"], ["--drain", "drain.yml", "--restore", "restore.yml"]])
 def test_a_limit_or_hook_is_not_dropped_for_a_play_that_stays_native(site, asked):
     site.hosts(web=4, db=2)

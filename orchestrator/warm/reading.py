@@ -2,16 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from orchestrator.findings import Findings, NamedHost, Spot
 from orchestrator.warm import compat, tasks
 from orchestrator.warm.idiom import Idioms, Named
 from orchestrator.warm.lockstep import Lockstep, Placed, groups_made_by, spot
-from orchestrator.warm.names import is_template, names_in, names_in_expressions
+from orchestrator.warm.names import code_in, is_template, names_in, names_in_expressions
 from orchestrator.warm.project import Project
+from orchestrator.warm.switched_off import SwitchedOff
 from orchestrator.warm.variables import Variables, is_fact
 from orchestrator.warm.walk import Visit, Walk
 
@@ -40,8 +42,8 @@ class Reading:
     def findings(self) -> Findings:
         placed = [self._place(task) for task in self._in_step]
         lockstep = Lockstep(self._project, self._play, self._variables, placed)
-        once = [each.task for each in placed if each.once and tasks.can_change(each.task)]
-        overlap = [*(spot(task, "is run_once and can change something") for task in once), *self._batch_readers()]
+        overlap = [*self._changes_once(placed), *self._batch_readers()] if self._play._ds.get("serial") else []
+        delegated_commands = tuple(self._delegated_commands())
         firsts = [(task, self._firsts[task._uuid]) for task in self._in_step if task._uuid in self._firsts]
         named_hosts = tuple(each for task, named in firsts if named.group for each in self._named_hosts(task, named))
         return Findings(
@@ -60,7 +62,7 @@ class Reading:
             ),
             once_tasks=tuple(spot(task) for task in self._in_step if self._falls_to_first_of_batch(task)),
             named_hosts=named_hosts,
-            delegated_commands=tuple(dict.fromkeys(self._delegated_commands())),
+            delegated_commands=delegated_commands,
             unresolved_includes=tuple(dict.fromkeys(self._walk.unresolved)),
             groups_made=tuple(dict.fromkeys(self._groups_made())),
             may_change=self._may_change,
@@ -73,7 +75,7 @@ class Reading:
             if tasks.action_of(task) == "pause" and not tasks.is_timed_pause(task) and not visit.on_trouble:
                 conditions = [*visit.conditions, *tasks.conditions_of(task)]
                 read = self._variables.follow(names_in_expressions(conditions), task)
-                if task.loop is None and read.isdisjoint(variables_set):
+                if task.loop is None and visit.tags_known and read.isdisjoint(variables_set):
                     with suppress(Exception):
                         if any(self._hold(conditions, task)):
                             yield spot(task, "waits for an answer")
@@ -152,15 +154,42 @@ class Reading:
             if first in members:
                 yield NamedHost(spot(task), first, frozenset(map(str, hosts)))
 
+    @cached_property
+    def _switched_off(self) -> SwitchedOff:
+        self._may_change = True
+        return SwitchedOff(self._project, self._play, self._walk, self._variables, self._tasks)
+
+    def _may_run(self, candidates: Iterable[Any]) -> Iterator[Any]:
+        """One for each place in the files, however many roles include it."""
+        seen = set()
+        for task in candidates:
+            conditional = any(each.when for each in (task, *tasks.dynamic_includes_around(task)))
+            if task.get_path() not in seen and not (conditional and self._switched_off.covers(task)):
+                seen.add(task.get_path() or id(task))
+                yield task
+
+    def _changes_once(self, placed: Sequence[Placed]) -> Iterator[Spot]:
+        once = (each.task for each in placed if each.once and tasks.can_change(each.task))
+        for task in self._may_run(task for task in once if not self._stays_per_host(task)):
+            yield spot(task, "is run_once and can change something")
+
+    def _stays_per_host(self, task: Any) -> bool:
+        if any(include._uuid in self._once for include in tasks.dynamic_includes_around(task)):
+            return False
+        code = code_in(task.run_once)
+        return len(code) == 1 and task.run_once.startswith("{{") and self._switched_off.is_false(code[0], task)
+
     def _batch_readers(self) -> Iterator[Spot]:
-        for task in self._tasks:
-            if read := _BATCH & self._variables.read_by(task):
-                yield spot(task, f"reads {min(read)}")
+        for task in self._may_run(task for task in self._tasks if _BATCH & self._variables.read_by(task)):
+            yield spot(task, f"reads {min(_BATCH & self._variables.read_by(task))}")
 
     def _delegated_commands(self) -> Iterator[Spot]:
-        for task in self._tasks:
-            if tasks.action_of(task) in tasks.COMMANDS and task.delegate_to and str(task.throttle) != "1":
-                yield spot(task, f"runs a command on {task.delegate_to} without throttle: 1")
+        commands = (task for task in self._tasks if tasks.action_of(task) in tasks.COMMANDS and task.delegate_to)
+        for task in self._may_run(task for task in commands if not self._runs_alone(task)):
+            yield spot(task, f"runs a command on {task.delegate_to} without throttle: 1")
+
+    def _runs_alone(self, task: Any) -> bool:
+        return str(task.throttle) == "1" or (task._uuid in self._once and not is_template(task.run_once))
 
     def _groups_made(self) -> Iterator[str]:
         if self._walk.unresolved:

@@ -89,12 +89,19 @@ class Variables:
             self._role_scopes[id(role)] = [role.get_default_vars(), role.get_vars(task.get_dep_chain())]
         return [*self._role_scopes.get(id(role), [{}]), task.get_vars(), task.get_include_params()]
 
-    def _included_names(self, task: Any) -> Iterator[str]:
+    def may_be_set_by(self, task: Any) -> set[str]:
+        """Also if facts make include_vars choose another file than it would now."""
+        guessed = self._included_names(task, guess=True) if tasks.action_of(task) == "include_vars" else ()
+        return {*self.set_by(task), *guessed}
+
+    def _included_names(self, task: Any, *, guess: bool = False) -> Iterator[str]:
         """The names in each file that include_vars may load."""
         wanted = task.args.get("dir") or task.args.get("file") or task.args.get("_raw_params")
         if not isinstance(wanted, str):
             return
-        known = self._walk.values_of(task, wanted, every_host=True) if is_template(wanted) else [wanted]
+        known = [wanted]
+        if is_template(wanted):
+            known = [] if guess else self._walk.values_of(task, wanted, every_host=True)
         patterns = [*map(glob.escape, known)] or [as_glob(wanted).replace("*/", "", 1)]
         below = "/**" if task.args.get("dir") else ""
         folders = [*task.get_search_path(), self._loader.get_basedir()]

@@ -26,6 +26,8 @@ class Visit:
     conditions: tuple[object, ...] = ()
     """Those of the dynamic includes around it, which a task does not inherit."""
     inside: tuple[object, ...] = ()
+    tags_known: bool = True
+    """Otherwise --tags or --skip-tags may yet leave it out."""
 
 
 class Walk:
@@ -35,9 +37,10 @@ class Walk:
         self.depends_on_variables = False
         self._project = project
         self._play = play
-        self._hosts = hosts
+        self.hosts = hosts
         self._play_variables = project.variables.get_vars(play=play)
         self._count = 0
+        self._given_up: set[int] = set()
 
     def __iter__(self) -> Iterator[Visit]:
         play = self._play
@@ -45,12 +48,24 @@ class Walk:
         yield from self._blocks([*play.compile_roles_handlers(), *play.handlers], Visit(None, on_trouble=True))
 
     def variables_for(self, task: Any) -> Iterator[dict[str, Any]]:
-        for host in self._hosts or [None]:
-            yield self._project.variables.get_vars(play=self._play, host=host, task=task)
+        for host in self.hosts or [None]:
+            yield self.variables_on(host, task)
+
+    def variables_on(self, host: Any, task: Any) -> dict[str, Any]:
+        variables: dict[str, Any] = self._project.variables.get_vars(play=self._play, host=host, task=task)
+        return variables
+
+    @property
+    def has_every_host(self) -> bool:
+        """Rather than a sample, or none because they are not known yet."""
+        return bool(self.hosts) and len(self.hosts) == len(self._project.host_names(self._play.hosts))
+
+    def gave_up_on(self, include: Any) -> bool:
+        return id(include) in self._given_up
 
     def values_of(self, task: Any, text: str, *, every_host: bool = False) -> list[str]:
         """What a template comes to for the first host, or for each, as far as that can be known."""
-        values, _ = self._values(task, text, self._hosts if every_host else self._hosts[:1])
+        values, _ = self._values(task, text, self.hosts if every_host else self.hosts[:1])
         return [value for value in values if isinstance(value, str)]
 
     def _tagged(self, blocks: Sequence[Any]) -> list[Any]:
@@ -85,14 +100,19 @@ class Walk:
                 self._give_up(task, f"{name} cannot be loaded yet")
                 continue
             conditions = (*visit.conditions, *tasks.conditions_of(task))
-            inner = Visit(None, visit.on_trouble, conditions, (*visit.inside, identity))
-            yield from self._blocks(blocks if isinstance(task, Handler) else self._tagged(blocks), inner)
+            inner = replace(visit, conditions=conditions, inside=(*visit.inside, identity))
+            try:
+                blocks = blocks if isinstance(task, Handler) else self._tagged(blocks)
+            except AnsibleError:
+                # Tags can be templates of the include's own variables, such as its loop's item.
+                inner = replace(inner, tags_known=False)
+            yield from self._blocks(blocks, inner)
 
     def _targets(self, task: Any, wanted: list[Any]) -> list[list[Any]]:
         if not is_template(wanted):
             return [wanted]
         self.depends_on_variables = True
-        targets, complete = self._values(task, wanted, self._hosts)
+        targets, complete = self._values(task, wanted, self.hosts)
         if not complete:
             self._give_up(task, f"{wanted[0]} is only known while the play runs")
         return [target for target in targets if isinstance(target[0], str)]
@@ -103,7 +123,7 @@ class Walk:
         complete = True
         for host in hosts or [None]:
             try:
-                variables = self._project.variables.get_vars(play=self._play, host=host, task=task)
+                variables = self.variables_on(host, task)
                 variables["ansible_search_path"] = [*task.get_search_path(), self._project.loader.get_basedir()]
                 unknown: list[str] = []
                 for item_variables in self._items(task, variables, unknown):
@@ -165,4 +185,5 @@ class Walk:
 
     def _give_up(self, task: Any, why: str) -> None:
         self.depends_on_variables = True
+        self._given_up.add(id(task))
         self.unresolved.append(Spot(task.get_path(), f"{tasks.action_of(task)}, because {why}"))
