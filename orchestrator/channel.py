@@ -9,6 +9,7 @@ from enum import Enum
 from multiprocessing.connection import Connection
 from typing import Any, Self
 
+CALLBACKS_SOCKET = "callbacks"
 DRIVER_SOCKET = "driver"
 WARM_SOCKET = "warm"
 

@@ -47,3 +47,13 @@ class Findings:
     """Globs for the groups that the play may add hosts to."""
     may_change: bool = False
     """Whether a second reading, after earlier plays, could find something else."""
+
+
+@dataclass(frozen=True)
+class ControllerUse:
+    """What a play or hook does with the machine that runs it."""
+
+    acts: tuple[Spot, ...] = ()
+    reads: tuple[Spot, ...] = ()
+    """Harmless on a worker, unless the run has written the file."""
+    writes: bool = False

@@ -1,4 +1,4 @@
-"""Where a hook's play runs."""
+"""Where the shipped hooks are, and where a hook's play runs."""
 
 from collections.abc import Collection, Set
 
@@ -14,3 +14,9 @@ def hook_targets(
         # A play for other rolled hosts would drain them too.
         others = set()
     return others | {balancer} if balancer is not None and balancer in matched else others
+
+
+def shipped_hooks() -> str:
+    from importlib.resources import files
+
+    return str(files("orchestrator.playbooks"))

@@ -27,6 +27,21 @@ class Outcome(StrEnum):
 
 
 @dataclass(frozen=True)
+class Handover:
+    """From the driver's warm process to a worker's. It holds secrets."""
+
+    inventory: bytes
+    facts: tuple[bytes, ...]
+    environment: Mapping[str, str]
+    """For the env lookup."""
+    shipped_hooks: str
+    has_callbacks: bool
+    files: frozenset[str]
+    folders: frozenset[str]
+    """With `files`, what must be the same there, besides the playbooks, roles and hooks."""
+
+
+@dataclass(frozen=True)
 class Sources:
     """Everything that Ansible is to load."""
 
@@ -44,6 +59,7 @@ class Sources:
     places: Mapping[str, str] = field(default_factory=dict)
     hooks: tuple[str, ...] = ()
     can_prompt: bool = False
+    handover: Handover | None = None
 
 
 @dataclass(frozen=True)
@@ -111,6 +127,8 @@ class Job:
     hook_changes: tuple[bytes, ...] = ()
     """What earlier hooks for the same host and balancer have set."""
     surge: bool = False
+    may_use_worker: bool = False
+    """The user has accepted that a worker stands in for the controller."""
 
 
 @dataclass(frozen=True)
@@ -160,6 +178,8 @@ class JobResult:
     error: str | None = None
     """Why Ansible gave up on the job as a whole."""
     died: bool = False
+    interrupted: bool = False
+    """It was cut off from outside. That says nothing of the host, and nothing more is tried on it."""
     fatal: bool = False
     """A task with any_errors_fatal failed."""
     found_out: bool = False
@@ -209,3 +229,18 @@ class TurnWanted:
 
     name: tuple[object, ...]
     size: int = 1
+
+
+@dataclass(frozen=True)
+class SameFile:
+    """From a job on a worker: does the driver have this file or folder too?"""
+
+    path: str
+    digest: str | None
+
+
+@dataclass(frozen=True)
+class ForCallbacks:
+    """From a job on a worker, for the callback plugins on the driver."""
+
+    event: bytes

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.dask_cluster import dask_cluster
 from tests.site import Site
 
 
@@ -25,6 +26,12 @@ def scratch(site):
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         site.env["TMPDIR"] = folder
         yield Path(folder)
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    with dask_cluster(tmp_path_factory.mktemp("dask")) as started:
+        yield started
 
 
 @pytest.hookimpl(wrapper=True)

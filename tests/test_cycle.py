@@ -79,6 +79,13 @@ def test_a_quota_that_operators_have_used_up_blocks_the_run_and_says_so(site):
     assert "web: 1 blocks web1, web2" in ran.stderr
 
 
+def test_plays_before_and_after_the_rolled_one_get_no_hooks(site):
+    args = balance(site, web=1)
+    site.playbook(play(sh("log before")), play(sh("log upgrade $h"), serial=1), play(sh("log after")))
+    assert site.roll(*args).code == 0
+    assert (site.log[0], steps_of(site, "web1"), site.log[-1]) == ("before", ["drain", "upgrade", "restore"], "after")
+
+
 def test_the_probe_runs_again_just_before_the_drain(site):
     args = balance(site, "probe", web=2)
     site.playbook(play(sh("log upgrade $h; touch edge1.web2 edge2.web2"), serial=1))

@@ -1,5 +1,6 @@
 """Each case leaves the same files and exit code under ansible-roll as under ansible-playbook."""
 
+import os
 import re
 import shlex
 import shutil
@@ -22,7 +23,7 @@ def run_case(case, root, program, args):
 
 @pytest.mark.oracle
 @pytest.mark.parametrize("case", sorted(path.parent for path in CASES.glob("*/about.txt")), ids=lambda case: case.name)
-def test_same_as_ansible_playbook(case, tmp_path):
+def test_same_as_ansible_playbook(case, tmp_path, request):
     about = dict(re.findall(r"^(exit code|args|roll args|rolls): *(.*)$", (case / "about.txt").read_text(), re.M))
     args, roll_args = shlex.split(about.get("args", "")), shlex.split(about.get("roll args", ""))
 
@@ -38,3 +39,7 @@ def test_same_as_ansible_playbook(case, tmp_path):
         plays = yaml.safe_load((case / "play.yml").read_text())
         expected = [number for number, _ in stages if "serial" in plays[int(number) - 1]]
     assert [number for number, how in stages if how == "rolls"] == expected
+    if not os.environ.get("ORACLE_WITHOUT_CLUSTER"):
+        command = [BIN / "ansible-roll", "run", *request.getfixturevalue("cluster").args]
+        spread, on_cluster = run_case(case, tmp_path / "spread", command, args + roll_args)
+        assert (on_cluster.code, spread.files()) == (by_ansible.code, native.files())

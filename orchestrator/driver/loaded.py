@@ -28,6 +28,9 @@ class LoadedProject:
         self.folder = folder
         self.inbox = inbox
         self.observer = observer
+        self.sources = sources
+        self.answers: dict[str, str] = {}
+        """By the prompt's text, for workers, which need the same passwords."""
         self.prompts = Prompts(on_prompt, inbox)
         self.warm = WarmProcess(folder, sources, self._ask_and_wait)
         threading.Thread(target=self._watch, daemon=True).start()
@@ -50,6 +53,8 @@ class LoadedProject:
                 for_later.append(item)
         for item in for_later:
             self.inbox.post(item)
+        if isinstance(answers[0], str):
+            self.answers[prompt.text] = answers[0]
         return answers[0]
 
     def _watch(self) -> None:

@@ -3,6 +3,7 @@
 import itertools
 import time
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from orchestrator.driver.closing import Closing
 from orchestrator.driver.inbox import Stop
@@ -12,11 +13,15 @@ from orchestrator.driver.requests import Requests
 from orchestrator.driver.timeouts import Timeouts
 from orchestrator.driver.watch import Watch
 from orchestrator.errors import RollError, duration_text
-from orchestrator.jobs.local import Finished, LocalJobs, Request, Withdrawn
+from orchestrator.jobs.interface import Jobs
+from orchestrator.jobs.local import Finished, Request, Withdrawn
 from orchestrator.jobs.warm_process import Carried, WarmProcessDied
 from orchestrator.messages import Job, JobResult, NextBatch
 from orchestrator.store.journal import Journal
 from orchestrator.store.records import Kind
+
+if TYPE_CHECKING:
+    from orchestrator.cluster.cluster import Cluster
 
 WARM_DIED = "The process that had loaded Ansible died, so no further job could start."
 FORCED = "The run was ended without waiting for hosts in progress."
@@ -26,12 +31,19 @@ _SAMPLE_EVERY = 0.5
 
 class Loop:
     def __init__(
-        self, project: LoadedProject, jobs: LocalJobs, journal: Journal, closing: Closing, verbose: bool
+        self,
+        project: LoadedProject,
+        jobs: Jobs,
+        cluster: "Cluster | None",
+        journal: Journal,
+        closing: Closing,
+        verbose: bool,
     ) -> None:
         self.inbox = project.inbox
         self.observer = project.observer
         self.warm = project.warm
         self.journal = journal
+        self.cluster = cluster
         self.cut_off: str | None = None
         """Why no job may run any more."""
         self._prompts = project.prompts
@@ -50,6 +62,8 @@ class Loop:
         """Why nothing new may begin, if that is so."""
         if self.journal.fault:
             return f"the journal could not be written. {self.journal.fault}".removesuffix(".")
+        if self.cluster and self.cluster.jobs.fault:
+            return self.cluster.jobs.fault
         return "a stop was asked for" if self.inbox.stop_asked or self.cut_off else self._closing.reason
 
     def start(self, job: Job) -> None:
@@ -121,8 +135,8 @@ class Loop:
         if result.died and job.id in self._timed_out:
             option = "--hook-timeout" if job.hook else "--host-timeout"
             result = replace(result, error=f"Timed out after {duration_text(job.timeout or 0)} ({option}).")
-        elif result.died:
-            result = replace(result, error=self.cut_off or result.error)
+        elif result.died and self.cut_off:
+            result = replace(result, error=self.cut_off, interrupted=True)
         if self._running.pop(job.id, None):
             self._timeouts.end(job)
             self.requests.job_ended(job)

@@ -1,7 +1,10 @@
 """Everything around a run: loading, the lock, the journal, and their undoing in the right order."""
 
+import socket
+import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from orchestrator.driver.closing import Closing
 from orchestrator.driver.inbox import Inbox
@@ -20,13 +23,17 @@ from orchestrator.events import Notice, RunEnded, RunStarted
 from orchestrator.jobs.local import LocalJobs
 from orchestrator.jobs.warm_process import WarmProcessDied
 from orchestrator.messages import Loaded
-from orchestrator.policy.options import Options, is_on
+from orchestrator.outline import Survey
+from orchestrator.policy.options import CLUSTER_TIMEOUT, Options, is_on
 from orchestrator.result import ExitCode, Result
 from orchestrator.store import stop_pipe
 from orchestrator.store.archive import Archive
 from orchestrator.store.journal import Journal
 from orchestrator.store.lock import Locked, locked
 from orchestrator.store.records import State
+
+if TYPE_CHECKING:
+    from orchestrator.cluster.cluster import Cluster
 
 _STOPPED = "Stopped before every play had run."
 
@@ -41,6 +48,8 @@ class Opening:
         self._closing = Closing(Options() if intent.restore else intent.options)
         self._tally = Tally()
         self._journal: Journal | None = None
+        self._cluster: Cluster | None = None
+        self._with_jobs = ExitStack()
         self._lasting = ExitStack()
         """The lock and the journal, which outlast the warm process and every job."""
 
@@ -68,7 +77,7 @@ class Opening:
     def _load_and_run(self, project: LoadedProject) -> None:
         intent = self._intent
         try:
-            with closing(LocalJobs(project.folder, self._inbox.post)) as jobs:
+            with closing(LocalJobs(project.folder, self._inbox.post)) as jobs, self._with_jobs:
                 loaded = project.warm.loaded()
                 project.relay_output()
                 if loaded.listed_only:
@@ -79,11 +88,11 @@ class Opening:
                 if earlier := EarlierRun.find(archive, intent, loaded):
                     earlier.check_core(loaded)
                 if earlier and intent.restore:
-                    plays = project.warm.survey().plays
+                    survey = self._survey(project, jobs, loaded, archive)
                     journal = Journal(archive, earlier.run)
                     journal.reopen()
                     loop = self._begin(journal, "restore", project, jobs, loaded)
-                    Restoring(intent.restore, plays, intent.options, loop, self._tally).execute(earlier.progress)
+                    Restoring(intent.restore, survey.plays, intent.options, loop, self._tally).execute(earlier.progress)
                 else:
                     self._run(project, jobs, loaded, archive, earlier)
         except WarmProcessDied:
@@ -102,13 +111,17 @@ class Opening:
                 earlier.check_files()
             for change in earlier.inventory_changes(hosts):
                 self._observer.tell(Notice(change, urgent=True))
-            project.warm.exclude(set(hosts).difference(earlier.project.hosts))
-        survey = project.warm.survey()
+            project.warm.exclude(joined := set(hosts).difference(earlier.project.hosts))
+        survey = self._survey(project, jobs, loaded, archive)
+        if earlier and self._cluster:
+            self._cluster.jobs.mirror(("exclude", joined))
         progress = earlier.progress if earlier else {}
         if earlier:
             earlier.check_plays(survey.plays)
         planner = Planner(survey, intent.options, project.warm, lambda stage: archive.durations(lock, stage.title))
         planner.plan()
+        if self._cluster:
+            self._cluster.check(planner.coming, planner.fleet.balancers)
         if not self._on_prompt:
             refuse_unanswerable(survey, progress)
         if reason := self._closing.reason or (self._inbox.stop_asked and "a stop was asked for"):
@@ -126,6 +139,25 @@ class Opening:
         loop = self._begin(journal, "resume" if earlier else "run", project, jobs, loaded)
         Run(project, planner, loop, self._tally, progress).execute()
 
+    def _survey(self, project: LoadedProject, jobs: LocalJobs, loaded: Loaded, archive: Archive) -> Survey:
+        survey = project.warm.survey()
+        options, lock = self._intent.options, self._intent.lock(loaded)
+        if options.cluster:
+            from orchestrator.cluster.cluster import Cluster
+
+            began = time.monotonic()
+            patience = options.cluster_timeout.value if options.cluster_timeout else CLUSTER_TIMEOUT
+            self._cluster = Cluster(options.cluster, patience, project.folder, project.warm, jobs, self._inbox.post)
+            self._with_jobs.callback(self._cluster.close)
+            self._cluster.open(project.sources, project.answers, f"{socket.gethostname()} {lock}", survey)
+            if any(run.lock == lock and run.state is State.INTERRUPTED for run in archive.open_runs()):
+                self._observer.notice(
+                    "Waiting until any worker that the last driver could not reach has ended its jobs."
+                )
+                while time.monotonic() < began + patience and not self._inbox.stop_asked:
+                    time.sleep(0.1)
+        return survey
+
     def _begin(self, journal: Journal, action: str, project: LoadedProject, jobs: LocalJobs, loaded: Loaded) -> Loop:
         self._journal = self._observer.journal = journal
         try:
@@ -137,7 +169,14 @@ class Opening:
         self._observer.tell(RunStarted(journal.run.id, action))
         if not journal.commit():
             raise RollError(journal.fault)
-        return Loop(project, jobs, journal, self._closing, loaded.verbose)
+        return Loop(
+            project,
+            self._cluster.jobs if self._cluster else jobs,
+            self._cluster,
+            journal,
+            self._closing,
+            loaded.verbose,
+        )
 
     def _end(self, journal: Journal) -> Result:
         run = journal.run

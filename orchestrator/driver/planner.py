@@ -39,8 +39,9 @@ class Planner:
     def _question(self) -> FleetQuestion:
         coming = coming_stages(self.plays, self._options, self.past)
         rolled = [stage for stage in coming if stage.rolled]
+        balancers = frozenset(each.options.balancers.value for each in (*self.past, *rolled) if each.options.balancers)
         if not rolled:
-            return FleetQuestion()
+            return FleetQuestion(balancers=balancers)
         before = self.plays[coming[0].numbers[0] - 1 : rolled[-1].numbers[0] - 1]
         variables = frozenset(name for stage in rolled for name in _variables(stage.options))
         members = (host for stage in rolled for play in stage.plays for host in play.members)
@@ -49,7 +50,7 @@ class Planner:
             hosts=frozenset(host for stage in rolled for host in stage.hosts),
             members=frozenset(members if variables else ()),
             variables=variables,
-            balancers=frozenset(stage.options.balancers.value for stage in rolled if stage.options.balancers),
+            balancers=balancers,
             plays_run_first=bool(before),
             variables_set_first=frozenset(name for play in before for name in play.variables_set),
         )

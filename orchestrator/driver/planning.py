@@ -1,6 +1,6 @@
 """`plan`: loads the project and works out what a run would do. It takes no lock and stores nothing."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from orchestrator.driver.inbox import Inbox
@@ -12,10 +12,11 @@ from orchestrator.driver.planner import Planner
 from orchestrator.driver.prompts import OnPrompt
 from orchestrator.errors import RollError, some_of
 from orchestrator.events import Event
+from orchestrator.findings import ControllerUse
 from orchestrator.jobs.warm_process import WarmProcessDied
 from orchestrator.messages import Step
 from orchestrator.outline import Fleet, Survey
-from orchestrator.plan import Forecast, Plan, PlannedStage
+from orchestrator.plan import Forecast, Plan, PlannedStage, Stated
 from orchestrator.policy.hook_checks import stage_hooks
 from orchestrator.policy.ordering import estimate
 from orchestrator.policy.selection import Stage
@@ -40,6 +41,7 @@ def make_plan(intent: Intent, on_prompt: OnPrompt | None) -> Plan:
             survey = project.warm.survey(plan_only=True)
             planner = Planner(survey, intent.options, project.warm, lambda stage: archive.durations(lock, stage.title))
             planner.plan()
+            uses = project.warm.controller_uses() if intent.options.cluster else {}
         except WarmProcessDied:
             raise RollError(WARM_DIED) from None
         out = frozenset(record.host for record in archive.left_out(lock) if record.standing.is_out)
@@ -47,6 +49,8 @@ def make_plan(intent: Intent, on_prompt: OnPrompt | None) -> Plan:
             _planned(stage, survey, planner.fleet, out, archive.durations(lock, stage.title))
             for stage in planner.coming
         ]
+    if uses:
+        stages = [_on_cluster(*pair, uses) for pair in zip(stages, planner.coming, strict=True)]
     return Plan(tuple(stages), tuple(sorted(out)), tuple(map(str, said)))
 
 
@@ -77,6 +81,22 @@ def _planned(
         delegated_commands=tuple(spot for each in findings for spot in each.delegated_commands),
         forecast=_forecast(stage, replace(stage.limits, already_out=out), measured) if stage.limits.hosts else None,
     )
+
+
+def _on_cluster(planned: PlannedStage, stage: Stage, uses: Mapping[int | str, ControllerUse]) -> PlannedStage:
+    from orchestrator.cluster.placement import controller_spots
+
+    if not stage.rolled:
+        return planned
+    parts: dict[str, Sequence[int | str]] = {"the plays": stage.numbers}
+    parts |= {f"the {step} hook": [hook.value] for step, hook in stage.options.hook_files.items()}
+    kept = [
+        Stated("on the driver", name, str(spot))
+        for name, part in parts.items()
+        for spot in controller_spots(part, stage, uses)
+    ]
+    unknown = (*planned.unknown, "the cluster's workers, whose threads also bound the hosts in progress")
+    return replace(planned, limits=(*planned.limits, *kept), unknown=unknown)
 
 
 def _unknown(stage: Stage, fleet: Fleet) -> Iterator[str]:

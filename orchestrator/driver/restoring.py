@@ -111,6 +111,9 @@ class Restoring:
         loop.observer.tell(
             replace(rolling(stage, limits, f"{stage} restores {count_of(len(records), 'host')}"), out=hosts)
         )
+        if loop.cluster:
+            for text in loop.cluster.begin_stage(stage, fleet.balancers, [*hosts, *standby]):
+                loop.observer.notice(text)
         if changes := left_out.earlier_changes():
             loop.warm.carry(("apply", changes))
         jobs = StageJobs(stage, limits, left_out, loop, self._tally, frozenset())

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
+from orchestrator.digests import differences, digests
 from orchestrator.driver.intent import Intent
 from orchestrator.driver.progress import StageProgress, read_progress
 from orchestrator.errors import RollError, listed, some_of
@@ -13,7 +14,6 @@ from orchestrator.plain import from_plain, to_plain
 from orchestrator.policy.call import Call
 from orchestrator.policy.options import is_on
 from orchestrator.store.archive import Archive
-from orchestrator.store.digests import differences, digests
 from orchestrator.store.records import Project, StoredRun
 
 _MOST_DIFFERENCES_SHOWN = 20

@@ -85,6 +85,11 @@ class RolledStage:
             if not self._stopped_by and (reason := self._loop.stop_reason):
                 self._stopped_by = reason
                 self._feed(c.StopAsked())
+                if not self._loop.inbox.stop_asked:
+                    self._loop.observer.notice(f"No more hosts will start: {reason}.")
+            # A host that was drained only to wait for a worker's thread would be out of service for nothing.
+            if self._loop.cluster and len(self._scheduler.in_progress) >= self._loop.cluster.jobs.most_hosts:
+                return True
             if not self._feed(c.Ready()):
                 return not self._scheduler.finished
 
@@ -189,7 +194,7 @@ class RolledStage:
             tally.end_early(ExitCode.STOPPED if self._loop.inbox.stop_forced else ExitCode.FAILED, self._loop.cut_off)
         elif self._scheduler.failed_too_often:
             return
-        elif blocked and (reason := self._loop.stop_reason):
+        elif (blocked or tally.interrupted) and (reason := self._loop.stop_reason):
             tally.end_early(ExitCode.STOPPED, f"Stopped before the end of {self._stage}: {reason}.")
         elif blocked:
             why = "; ".join(f"{limit} blocks {some_of(hosts)}" for limit, hosts in blocked.items())

@@ -20,6 +20,7 @@ from orchestrator.policy.hook_checks import hosts_without_hook, rolled_hosts, st
 from orchestrator.policy.selection import Stage
 from orchestrator.policy.serial import is_one_batch
 from orchestrator.result import ExitCode
+from orchestrator.scheduler.census import hosts_to_probe
 from orchestrator.scheduler.limits import Limits
 from orchestrator.store.records import BegunPlay, BegunStage, Kind
 
@@ -137,7 +138,11 @@ class Run:
         if loop.journal.run.is_check:
             limits = replace(limits, pauses={})
         rolled = rolled_hosts([*planner.past, *planner.coming])
+        counted = {*limits.standby, *hosts_to_probe(limits, hooks)}
+        placed = list(loop.cluster.begin_stage(stage, planner.fleet.balancers, counted)) if loop.cluster else []
         announce(planner.advance(), limits, loop.observer)
+        for text in placed:
+            loop.observer.notice(text)
         for notice in left_out.notices():
             loop.observer.tell(notice)
         for step, hook in stage.options.hook_files.items():

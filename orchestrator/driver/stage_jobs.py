@@ -57,6 +57,7 @@ class StageJobs:
         job, host = finished.job, finished.job.host or ""
         run = self._running.pop((host, job.balancer or ""))
         will_retry = run.step in (Step.PLAYS, Step.VERIFY) and run.attempt <= self._limits.retries
+        will_retry &= not finished.result.interrupted
         if run.step is Step.PLAYS and will_retry:
             self._loop.carry(("remember", (host,)))
         result = finished.result
@@ -74,13 +75,13 @@ class StageJobs:
             done = StepDone(host, run.step, job.balancer, result.slowest_tasks, only_step=not self._hook_files)
             self._loop.observer.tell(done)
         is_ansible_error = bool(result.error and not result.died)
-        return JobEnded(run, result.outcome, result.found_out, fatal=result.fatal or is_ansible_error)
+        return JobEnded(run, result.outcome, result.found_out, result.fatal or is_ansible_error, result.interrupted)
 
     def give_up(self, host: str) -> None:
         step, result = self._last_failure[host]
         tally = self._tally
         self._leave_gates(host, failed=True)
-        if result.died and self._loop.inbox.stop_forced:
+        if result.interrupted:
             tally.interrupted.add(host)
         elif step is not Step.PLAYS:
             tally.failed_in_hooks.add(host)
@@ -158,7 +159,7 @@ class StageJobs:
         failures = (*result.failures, *([Failure(host, result.error)] if result.error else []))
         cut = {failure.delegate or failure.host for failure in failures if failure.unreachable}
         self._loop.observer.tell(HostFailed(host, run.step, failures, host in cut, run.balancer or None, will_retry))
-        if result.died and self._loop.inbox.stop_forced:
+        if result.interrupted:
             tally.interrupted.add(host)
         elif run.in_cycle or run.step is Step.DRAIN:
             tally.failures[host] += failures

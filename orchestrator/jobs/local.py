@@ -25,12 +25,12 @@ class Finished:
 class Request:
     job: Job
     message: object
-    _channel: Channel
+    _send: Callable[[object], None]
 
     def answer(self, reply: object) -> None:
         # A job that has died needs no answer.
         with suppress(OSError):
-            self._channel.send(reply)
+            self._send(reply)
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class LocalJobs:
             if isinstance(message, Hello):
                 self._follow(self._jobs[job_id], channel)
             else:
-                self._relay(Request(self._jobs[job_id].job, message, channel), channel)
+                self._relay(Request(self._jobs[job_id].job, message, channel.send), channel)
         except (EOFError, OSError, KeyError):
             pass
         with self._lock:

@@ -13,8 +13,9 @@ from typing import Any
 
 from orchestrator.channel import Channel
 from orchestrator.errors import RollError
+from orchestrator.findings import ControllerUse
 from orchestrator.jobs.output import Printed
-from orchestrator.messages import Loaded, Prompt, Refusal, Rolling, Sources
+from orchestrator.messages import Handover, Loaded, Prompt, Refusal, Rolling, Sources
 from orchestrator.outline import Fleet, FleetQuestion, Play, Survey
 
 # Appended, not prepended: the caller may have found this package anywhere, but must not shadow the standard library.
@@ -34,6 +35,8 @@ class WarmProcess:
     def __init__(self, folder: Path, sources: Sources, answer: Callable[[Prompt], str | Refusal]) -> None:
         self.stdout = Printed(folder / "stdout")
         self.stderr = Printed(folder / "stderr")
+        self.mirror: Callable[[Carried], None] | None = None
+        """Told of each change, for the warm processes of workers."""
         self._answer = answer
         ours, theirs = socket.socketpair()
         home = str(Path(__file__).parents[2])
@@ -68,6 +71,8 @@ class WarmProcess:
     def begin_play(self, play: Play, answers: Answers, *, may_roll: bool) -> tuple[Play, Answers]:
         """Put the play's prompts, and resolve its hosts, serial and order."""
         resolved, heard = self._call("begin_play", play.number, play.findings, may_roll, answers)
+        if self.mirror:
+            self.mirror(("take_play", play.number, self._call("resolved_play", play.number), resolved.hosts))
         return replace(resolved, variables_set=play.variables_set), heard
 
     def hosts_of(self, number: int) -> tuple[str, ...]:
@@ -83,16 +88,30 @@ class WarmProcess:
         return fleet
 
     def exclude(self, hosts: set[str]) -> None:
-        self._call("exclude", hosts)
+        self.carry(("exclude", hosts))
 
     def begin_stage(self, rolling: Rolling) -> None:
-        self._call("begin_stage", rolling)
+        self.carry(("begin_stage", rolling))
 
     def carry(self, change: Carried) -> None:
         self._call(*change)
+        if self.mirror:
+            self.mirror(change)
+
+    def hand_over(self) -> Handover:
+        handover: Handover = self._call("hand_over")
+        return handover
+
+    def controller_uses(self) -> dict[int | str, ControllerUse]:
+        uses: dict[int | str, ControllerUse] = self._call("controller_uses")
+        return uses
+
+    def worker_patterns(self, play: int, hosts: Sequence[str]) -> dict[str, list[str]]:
+        patterns: dict[str, list[str]] = self._call("worker_patterns", play, hosts)
+        return patterns
 
     def begin_playbook(self, index: int) -> None:
-        self._call("begin_playbook", index)
+        self.carry(("begin_playbook", index))
 
     def end_playbook(self, index: int, lost: Sequence[str]) -> None:
         self._call("end_playbook", index, lost)

@@ -15,6 +15,7 @@ from orchestrator.policy.given import Given, Level
 from orchestrator.policy.sizes import Size, parse_size
 
 HOOK_TIMEOUT = 30 * 60
+CLUSTER_TIMEOUT = 30
 
 
 class Form(Enum):
@@ -141,6 +142,12 @@ class Options:
     notify: Given[str] | None = _option(
         Topic.UNATTENDED, "notify COMMAND|URL", values.notify, "Send a JSON summary here at the end.", on_resume=True)
 
+    cluster: Given[str] | None = _option(
+        Topic.OTHER, "cluster ADDRESS", values.cluster,
+        "Run host jobs on this Dask cluster. TLS is required, except on loopback.", on_resume=True)
+    cluster_timeout: Given[float] | None = _option(
+        Topic.OTHER, "cluster-timeout DURATION", values.cluster_timeout,
+        f"A worker and the driver give each other up after this long. Default: {CLUSTER_TIMEOUT}s.")
     config: Given[str] | None = _option(
         Topic.OTHER, "config FILE", values.file, "YAML with the long options as keys, and plays: for options per play.")
     state_dir: Given[str] | None = _option(

@@ -2,11 +2,14 @@
 
 import os
 import re
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 
 from orchestrator.errors import suggest
+from orchestrator.hooks import shipped_hooks
 from orchestrator.messages import Step
+from orchestrator.policy.durations import parse_duration
 from orchestrator.policy.sizes import Size, parse_size
 
 SHIPPED_HOOKS = ("haproxy", "nginx", "kubernetes", "aws")
@@ -74,13 +77,11 @@ def path(value: object, base: Path) -> str:
 def hook_folder(value: object, base: Path) -> dict[Step, str]:
     name, folder = text(value), Path(path(value, base))
     if name.lower() in SHIPPED_HOOKS:
-        from importlib.resources import files
-
         if _hooks_in(folder):
             raise ValueError(
                 f"this could mean the shipped hooks or the folder {folder}. For the folder, write ./{name}."
             )
-        folder = Path(str(files("orchestrator.playbooks"))) / name.lower()
+        folder = Path(shipped_hooks(), name.lower())
     if not os.path.isdir(folder):
         hint = suggest(name, SHIPPED_HOOKS)
         raise ValueError(f"there is no such folder.{hint} Give one, or one of {', '.join(SHIPPED_HOOKS)}.")
@@ -103,3 +104,24 @@ def notify(value: object) -> str:
     if re.match(r"(?!https?://)\w+://", target := text(value), re.IGNORECASE):
         raise ValueError("only http and https URLs can be notified. Use one, or a command.")
     return target
+
+
+def cluster(value: object) -> str:
+    from ipaddress import ip_address
+
+    parts = re.fullmatch(r"(?:(tcp|tls)://)?([\w.-]+|\[[0-9a-f:]+\]):([0-9]{1,5})/?", text(value).lower())
+    if not parts:
+        raise ValueError("this is not a scheduler's address. Use one such as tls://scheduler.example.com:8786.")
+    scheme, host, port = parts[1] or "tcp", parts[2], parts[3]
+    is_loopback = host == "localhost"
+    with suppress(ValueError):
+        is_loopback = ip_address(host.strip("[]")).is_loopback
+    if scheme != "tls" and not is_loopback:
+        raise ValueError(f"secrets would cross the network in clear. Set up TLS in Dask, and use tls://{host}:{port}.")
+    return f"{scheme}://{host}:{port}"
+
+
+def cluster_timeout(value: object) -> float:
+    if (seconds := parse_duration(value)) < 3:
+        raise ValueError("the driver and a worker speak once a second, so this would end healthy jobs. Use 3s or more.")
+    return seconds

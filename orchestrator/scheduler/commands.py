@@ -84,6 +84,8 @@ class JobEnded:
     found_out: bool = False
     fatal: bool = False
     """No failure like this one is tolerated."""
+    interrupted: bool = False
+    """Nobody knows how far the job got. The host stays as it is, until a resume."""
 
 
 @dataclass(frozen=True, slots=True)

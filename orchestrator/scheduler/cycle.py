@@ -37,6 +37,7 @@ class Cycle:
         self._retries = retries
         self._attempt = 1
         self._rolled_back = False
+        self._interrupted = False
         self._probe_failed = False
 
     @property
@@ -57,6 +58,8 @@ class Cycle:
         if step is Step.RESTORE and went_well:
             self.standing = replace(self.standing, drained_on=self.standing.drained_on - {ended.job.balancer})
         # Known at once, so that no other host starts while the remaining balancers answer.
+        self._interrupted |= ended.interrupted
+        self.failed |= self._interrupted
         self.failed |= not went_well and not self._has_try_left(step)
         if not self.run.is_over_with(ended):
             return []
@@ -67,7 +70,7 @@ class Cycle:
 
     def _enter(self, step: Step | None) -> list[RunJob]:
         self.run = None
-        if step is None or self._is_barred(step):
+        if step is None or self._interrupted or self._is_barred(step):
             return []
         places = self._places(step)
         if step is Step.DRAIN and Step.RESTORE in self._hooks.steps:

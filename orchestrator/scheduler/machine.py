@@ -149,7 +149,10 @@ class Scheduler:
         jobs = cycle.job_ended(ended)
         commands: list[Command] = []
         if cycle.failed and not had_failed:
-            self._failures.failed(self._window.wave, fatal=ended.fatal)
+            if ended.interrupted:
+                self._stop_asked = True
+            else:
+                self._failures.failed(self._window.wave, fatal=ended.fatal)
             commands.append(GiveUp(cycle.host))
         if ended.job.step is Step.PROBE and jobs:
             if self._must_wait_after_all(cycle):

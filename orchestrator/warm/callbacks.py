@@ -18,15 +18,16 @@ from ansible.playbook.play_context import PlayContext
 from ansible.playbook.task import Task
 from ansible.plugins.loader import callback_loader
 
-from orchestrator.channel import Channel, listen
+from orchestrator.channel import CALLBACKS_SOCKET, Channel, listen
 from orchestrator.errors import RollError
+from orchestrator.messages import ForCallbacks
 from orchestrator.warm import compat
 from orchestrator.warm.delta import ProjectPickler, unpack
 from orchestrator.warm.errors import error_text
+from orchestrator.warm.link import Link
 from orchestrator.warm.project import Project
 from orchestrator.warm.queue import make_queue
 
-_SOCKET = "callbacks"
 _START = "v2_playbook_on_start"
 _LISTS_OF_TASKS = frozenset(
     """_block _rescue _always _tasks _pre_tasks _post_tasks _handlers _roles _task_blocks _handler_blocks
@@ -58,17 +59,22 @@ def _blank(kind: type) -> object:
 class Callbacks:
     """A connection to the callbacks' process. What they print comes out here, as it would under Ansible."""
 
-    def __init__(self, project: Project, folder: Path) -> None:
+    def __init__(self, project: Project, folder: Path, by_way_of: Link | None = None) -> None:
+        """On a worker, they are reached `by_way_of` the driver."""
+        self._link = by_way_of
         self._project = project
-        self._path = str(folder / _SOCKET)
+        self._path = str(folder / CALLBACKS_SOCKET)
         self._channel: Channel | None = None
         self._new_secrets = compat.track_secrets()
 
     def send(self, method: str, *args: object, **kwargs: object) -> None:
         event = _EventPickler.pack((method, args, kwargs, tuple(self._new_secrets())), self._project)
         try:
-            self._channel = self._channel or Channel.connect(self._path)
-            printed, error = self._channel.ask(event)
+            if self._link:
+                printed, error = self._link.ask(ForCallbacks(event))
+            else:
+                self._channel = self._channel or Channel.connect(self._path)
+                printed, error = self._channel.ask(event)
         except (EOFError, OSError):
             raise RollError("A callback plugin ended the run, or its process died.") from None
         sys.stdout.write(printed)
@@ -80,7 +86,7 @@ class Callbacks:
 
 
 def open_socket(folder: Path) -> Any:
-    return listen(str(folder / _SOCKET))
+    return listen(str(folder / CALLBACKS_SOCKET))
 
 
 def serve(project: Project, folder: Path, listener: Any, lifeline: int) -> None:

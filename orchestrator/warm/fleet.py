@@ -55,7 +55,7 @@ def _hook(project: Project, plays: list[LoadedPlay]) -> Hook:
     )
 
 
-def _own_variables(project: Project, entity: Any) -> dict[str, Any]:
+def own_variables(project: Project, entity: Any) -> dict[str, Any]:
     loader = project.loader
     return {
         **entity.vars,
@@ -65,7 +65,7 @@ def _own_variables(project: Project, entity: Any) -> dict[str, Any]:
 
 
 def _settings(project: Project, group: Any) -> dict[str, str]:
-    own = _own_variables(project, group)
+    own = own_variables(project, group)
     settings = {}
     for name in _SETTINGS.keys() & own.keys():
         value = own[name]
@@ -82,7 +82,7 @@ def _refuse_settings_elsewhere(project: Project, asked: FleetQuestion, hosts: It
     """Anywhere but on a group they would be ignored, and the roll would be wider than its author thinks."""
     scopes = [("-e", project.variables.extra_vars)]
     scopes += [(f"the vars of play {asked.play}", project.plays[asked.play - 1].play.vars)] if asked.play else []
-    scopes += [(f"host {host.name}", _own_variables(project, host)) for host in hosts]
+    scopes += [(f"host {host.name}", own_variables(project, host)) for host in hosts]
     for where, variables in scopes:
         for name in _SETTINGS.keys() & variables.keys():
             raise RollError(

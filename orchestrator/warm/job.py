@@ -23,6 +23,7 @@ from orchestrator.warm.gates import GateKeeper, RolledPlay
 from orchestrator.warm.handlers import HandlerMemory
 from orchestrator.warm.hook_job import HookJob
 from orchestrator.warm.link import Link
+from orchestrator.warm.on_worker import WorkerGuard
 from orchestrator.warm.patching import wrap
 from orchestrator.warm.project import Project
 from orchestrator.warm.prompts import Prompter
@@ -42,6 +43,8 @@ class Setting:
     folder: Path
     prompter: Prompter
     has_callbacks: bool = False
+    same_files: set[str] = field(default_factory=set)
+    """On a worker, those known to be as on the driver."""
     rolling: Rolling = field(default_factory=Rolling)
     hosts_at_start: dict[int, tuple[str, ...]] = field(default_factory=dict)
 
@@ -77,6 +80,8 @@ class JobRun:
         ansible.utils.vars.random_int = secrets.token_hex(4)
         setting.prompter.ask = link.ask
         take_shortcuts()
+        if handover := self._project.sources.handover:
+            WorkerGuard(self._project, job, link, handover, setting.same_files)
         wrap(StrategyBase, "_queue_task", self._name_host_in_prompts)
 
     def run(self) -> JobResult:
@@ -107,7 +112,8 @@ class JobRun:
     def _run_plays(self, queue: Any, recorder: Recorder) -> bool:
         job, project = self._job, self._project
         send_here = queue.send_callback
-        callbacks = Callbacks(project, self._setting.folder) if self._setting.has_callbacks else None
+        to_driver = self._link if project.sources.handover else None
+        callbacks = Callbacks(project, self._setting.folder, to_driver) if self._setting.has_callbacks else None
 
         def send(method: str, *args: object, **kwargs: object) -> None:
             if method not in _ONCE_PER_PLAYBOOK:

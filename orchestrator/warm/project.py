@@ -16,6 +16,7 @@ from ansible.plugins.loader import module_loader
 from ansible.vars.hostvars import HostVars
 
 from orchestrator.errors import RollError
+from orchestrator.hooks import shipped_hooks
 from orchestrator.messages import Sources
 from orchestrator.warm import compat
 from orchestrator.warm.arguments import CommandLine
@@ -106,7 +107,7 @@ def load_project(sources: Sources) -> Project | None:
         project.plays += _load_playbook(project, path, index)
         project.first_read_by[index] = set(project.loader._FILE_CACHE) - read_before
     for path in sources.hooks:
-        project.hooks[path] = _load_playbook(project, path, 0)
+        project.hooks[path] = _load_playbook(project, _as_installed_here(path, sources), 0)
     for loaded in (*project.plays, *(each for hook in project.hooks.values() for each in hook)):
         project.watch.add_playbook(loaded.folder)
     return project
@@ -122,6 +123,11 @@ def load_again(project: Project, index: int) -> None:
     if len(plays) != len(numbers):
         raise RollError(f"{path} has gained or lost plays since the run began. Run it by itself.")
     project.plays[numbers[0] : numbers[-1] + 1] = plays
+
+
+def _as_installed_here(hook: str, sources: Sources) -> str:
+    theirs = sources.handover and sources.handover.shipped_hooks + os.sep
+    return os.path.join(shipped_hooks(), hook.removeprefix(theirs)) if theirs and hook.startswith(theirs) else hook
 
 
 def _prepare(sources: Sources) -> Project | None:

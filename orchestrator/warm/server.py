@@ -17,9 +17,10 @@ from ansible.utils.display import Display
 from orchestrator.channel import WARM_SOCKET, Channel, listen
 from orchestrator.errors import RollError
 from orchestrator.findings import Findings
-from orchestrator.messages import Loaded, Refusal, Rolling, Sources
+from orchestrator.messages import Handover, Loaded, Refusal, Rolling, Sources
 from orchestrator.outline import Fleet, FleetQuestion, Play, Survey
-from orchestrator.warm import callbacks, fleet, preload, survey
+from orchestrator.warm import callbacks, fleet, handover, preload, survey
+from orchestrator.warm.controller import controller_uses
 from orchestrator.warm.delta import replay
 from orchestrator.warm.errors import error_text
 from orchestrator.warm.execution import resolve
@@ -43,6 +44,7 @@ class Server:
         self._lifeline: int | None = None
         self._setting: Setting
         self._tries: Tries
+        self._prompted: list[str] = []
 
     @property
     def _project(self) -> Project:
@@ -68,6 +70,8 @@ class Server:
 
     def load(self, sources: Sources) -> Loaded:
         prompter = Prompter(self._driver.ask, can_prompt=sources.can_prompt)
+        if sources.handover:
+            handover.take_inventory(sources.handover)
         try:
             project = load_project(sources)
         except RollError:
@@ -111,6 +115,7 @@ class Server:
     ) -> tuple[Play, object]:
         loaded = self._project.plays[number - 1]
         self._setting.prompter.answers = dict(answers)
+        self._prompted = [prompt["name"] for prompt in loaded.play.vars_prompt or ()]
         resolve(self._project, loaded)
         if may_roll and findings.may_change:
             findings = self._aside(lambda: survey.read_again(self._project, loaded))()
@@ -161,6 +166,36 @@ class Server:
             Display().display(f"Custom stats: {json.dumps(stats.custom, default=str, sort_keys=True)}")
         if self._callbacks:
             self._callbacks.send("v2_playbook_on_stats", stats)
+
+    # For a cluster: first on the driver, then on a worker.
+
+    def hand_over(self) -> Handover:
+        return handover.hand_over(self._project, has_callbacks=self._setting.has_callbacks)
+
+    def controller_uses(self) -> object:
+        return self._aside(lambda: controller_uses(self._project))()
+
+    def resolved_play(self, number: int) -> bytes:
+        return handover.resolved_play(self._project, number, self._prompted)
+
+    def worker_patterns(self, number: int, hosts: Sequence[str]) -> dict[str, list[str]]:
+        return handover.worker_patterns(self._project, number, hosts)
+
+    def stand_ready(self, same_files: frozenset[str]) -> None:
+        given = self._project.sources.handover
+        assert given
+        replay(self._project, given.facts)
+        self._setting.has_callbacks = given.has_callbacks
+        self._setting.same_files = set(same_files)
+        preload.load_plugins(self._project)
+
+    def take_play(self, number: int, resolved: bytes, hosts: tuple[str, ...]) -> None:
+        handover.take_play(self._project, number, resolved)
+        self._setting.hosts_at_start[number] = hosts
+        preload.load_variables(self._project, hosts)
+
+    def doubt_files(self, paths: Sequence[str]) -> None:
+        self._setting.same_files.difference_update(paths)
 
     def _answer(self, method: Callable[..., object], *arguments: object) -> None:
         try:

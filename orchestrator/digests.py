@@ -1,4 +1,4 @@
-"""Notices changed playbooks, roles and hooks."""
+"""Tells whether playbooks, roles and hooks are the same as before, or as on another machine."""
 
 import hashlib
 import os
@@ -8,9 +8,18 @@ from collections.abc import Iterable, Iterator, Mapping
 _LARGEST_READ = 1 << 20
 
 
-def digests(files: Iterable[str], folders: Iterable[str]) -> dict[str, str]:
-    found = {path: _digest(path) for path in {*files, *(path for folder in folders for path in _files_in(folder))}}
+def digests(files: Iterable[str], folders: Iterable[str], *, whole: bool = False) -> dict[str, str]:
+    """Unless `whole`, a large file is judged by its size and time."""
+    found = {
+        path: _digest(path, whole) for path in {*files, *(path for folder in folders for path in _files_in(folder))}
+    }
     return {path: digest for path, digest in found.items() if digest}
+
+
+def tree_digest(path: str) -> str | None:
+    """Of a file, or of everything in a folder."""
+    found = digests([path], [path], whole=True)
+    return hashlib.sha256(ascii(sorted(found.items())).encode()).hexdigest() if found else None
 
 
 def differences(before: Mapping[str, str], folders: Iterable[str]) -> list[str]:
@@ -29,11 +38,11 @@ def _files_in(folder: str) -> Iterator[str]:
         yield from (os.path.join(parent, name) for name in names if name[0] not in ".#" and name[-1] != "~")
 
 
-def _digest(path: str) -> str | None:
+def _digest(path: str, whole: bool) -> str | None:
     try:
         if not os.path.isfile(path) or path.startswith(("/dev/", "/proc/")):
             return None
-        if (found := os.stat(path)).st_size > _LARGEST_READ:
+        if (found := os.stat(path)).st_size > _LARGEST_READ and not whole:
             return f"{found.st_size} {found.st_mtime_ns}"
         with open(path, "rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,1 @@
+"""Host jobs on a Dask cluster. Nothing here is imported without --cluster."""
