@@ -185,6 +185,12 @@ def test_limits_that_cannot_hold_are_refused(pools, options, files, saying):
     pools.raises(saying, **options)
 
 
+def test_a_native_play_whose_batches_keep_the_inventorys_quota_runs(pools):
+    pools.write("group_vars/all.yml", "roll_quota: 2")
+    pools.playbook(play(sh("true", run_once=True), serial=2))
+    assert [stage.rolled for stage in pools.rollout().plan().stages] == [False]
+
+
 def test_a_deadline_lets_no_more_hosts_start(site):
     site.playbook(play(sh("log $h"), serial=1))
     began = time.monotonic()

@@ -79,6 +79,22 @@ def test_neither_a_task_for_all_nor_a_native_batch_runs_again(site):
     ]
 
 
+def test_a_host_that_joins_a_finished_plays_group_on_resume_gets_that_play(site):
+    site.playbook(play(WEB2_FAILS, {"group_by": {"key": "made"}}), play(sh("log upgrade $h"), hosts="made", serial=1))
+    assert site.roll().code == 2
+    mend(site)
+    assert site.cli("resume").code == 0
+    assert [line[-1] for line in site.log if "upgrade" in line] == list("1342")
+
+
+def test_a_host_that_is_out_on_a_balancer_that_has_gone_is_still_drained_on_the_others(site):
+    balance(site, web=1)
+    site.write("fail-restore-web1-edge1", "")
+    assert site.rollout(**OPTIONS).run().exit_code == 6
+    assert site.rollout(hooks="hooks", balancers="edge2").run().drained_on == {"web1": ["edge1"]}
+    assert site.log[-3:] == ["drain web1 edge2", "upgrade web1", "restore web1 edge2"]
+
+
 def test_a_running_pause_goes_on(site):
     site.playbook(play(sh("log $h"), serial=1))
     rollout = site.rollout(pause="1h")

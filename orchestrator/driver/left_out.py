@@ -15,6 +15,8 @@ from orchestrator.scheduler.standing import Standing
 from orchestrator.store.journal import Journal
 from orchestrator.store.records import LeftOut
 
+_ELSEWHERE = "\0elsewhere"
+
 
 class LeftOutHosts:
     def __init__(self, journal: Journal, stage: Stage, limits: Limits, hooks: Hooks, later_stages: Set[str]) -> None:
@@ -43,7 +45,9 @@ class LeftOutHosts:
                 self._not_ours[host] = record
                 self._stranded += [] if is_for_later or not standing.is_out else [record]
                 if standing.is_out:
-                    self.standings[host] = Standing(found_out=hooks.places)
+                    # Wherever it still serves it is drained and restored as usual, and it goes on counting as out.
+                    found_out = standing.drained_on | (standing.found_out or frozenset()) | {_ELSEWHERE}
+                    self.standings[host] = Standing(found_out=found_out)
         self.all_out = frozenset(host for host, record in journal.left_out.items() if record.standing.is_out)
 
     def notices(self) -> Iterator[Notice]:
@@ -72,7 +76,14 @@ class LeftOutHosts:
                 self.record(host, self._journal.left_out[host].standing)
 
     def record(self, host: str, standing: Standing) -> None:
-        if host not in self._not_ours:
+        if theirs := self._not_ours.get(host):
+            drained_on, broken = (
+                theirs.standing.drained_on | standing.drained_on,
+                theirs.standing.broken or standing.broken,
+            )
+            both = replace(theirs, standing=replace(theirs.standing, drained_on=drained_on, broken=broken))
+            self._journal.set_left_out(both, self._journal.archive.hook_changes(self._journal.run.lock, host))
+        else:
             earlier = self._journal.left_out.get(host)
             since = earlier.since if earlier else time.time()
             record = LeftOut(host, self._journal.run.id, self._stage.numbers[0], self._stage.title, since, standing)

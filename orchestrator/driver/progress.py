@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +21,8 @@ class StageProgress:
     counts: list[Any] = field(default_factory=list)
     answers: dict[int, Answers] = field(default_factory=dict)
     ended_plays: set[int] = field(default_factory=set)
+    may_have_grown: bool = False
+    """An earlier stage has done more since this one began, and may have given it hosts."""
     pauses_end: dict[str, float] = field(default_factory=dict)
 
     @property
@@ -28,12 +31,17 @@ class StageProgress:
 
     @property
     def is_finished(self) -> bool:
-        return self.begun is not None and self.hosts <= self.done
+        return self.begun is not None and not self.may_have_grown and self.hosts <= self.done
 
     @property
     def pausing(self) -> dict[str, float]:
         now = time.time()
         return {host: end - now for host, end in self.pauses_end.items() if end > now and host in self.done}
+
+
+def mark_later_stages(stages: Mapping[int, StageProgress], number: int) -> None:
+    for later, stage in stages.items():
+        stage.may_have_grown |= later > number
 
 
 def read_progress(archive: Archive, run: int) -> dict[int, StageProgress]:
@@ -43,7 +51,8 @@ def read_progress(archive: Archive, run: int) -> dict[int, StageProgress]:
         stage = stages[number]
         match kind:
             case Kind.STAGE:
-                stage.begun = from_plain(BegunStage, data)
+                stage.begun, stage.may_have_grown = from_plain(BegunStage, data), False
+                mark_later_stages(stages, number)
             case Kind.DONE:
                 stage.done.update(data)
             case Kind.CARRY:

@@ -9,7 +9,7 @@ from orchestrator.driver.loaded import LoadedProject
 from orchestrator.driver.loop import Loop
 from orchestrator.driver.native import run_native
 from orchestrator.driver.planner import Planner, as_they_began
-from orchestrator.driver.progress import StageProgress
+from orchestrator.driver.progress import StageProgress, mark_later_stages
 from orchestrator.driver.rolled import RolledStage
 from orchestrator.driver.stage_jobs import StageJobs
 from orchestrator.driver.tally import Tally
@@ -84,25 +84,18 @@ class Run:
         """What a play resolves to can change the stages, so they are planned again."""
         planner, journal = self._planner, self._loop.journal
         stage = planner.coming[0]
-        before = {each.number: each for each in progress.begun.plays} if progress.begun else {}
         for play in stage.plays:
             may_roll = stage.rolled or bool(stage.hazards)
             play, answers = self._loop.warm.begin_play(play, progress.answers.get(play.number, {}), may_roll=may_roll)
             if answers:
                 journal.add_sealed(Kind.ANSWERS, (play.number, dict(answers)))
-            if play.number in before:
-                known = set(before[play.number].hosts)
-                if joined := [host for host in play.hosts if host not in known]:
-                    self._loop.observer.notice(f"Not part of {play} when it began, and left alone: {some_of(joined)}.")
-                    progress.done.update(joined)
-                play = replace(play, hosts=tuple(host for host in play.hosts if host in known))
             planner.resolved(play)
         planner.plan(self._tally.lost)
         self._project.relay_output()
         stage = planner.coming[0]
-        if not progress.begun:
-            plays = tuple(BegunPlay(play.number, play.title, play.hosts, play.serial) for play in stage.plays)
-            journal.add(Kind.STAGE, to_plain(BegunStage(plays, stage.rolled)))
+        plays = tuple(BegunPlay(play.number, play.title, play.hosts, play.serial) for play in stage.plays)
+        journal.add(Kind.STAGE, to_plain(BegunStage(plays, stage.rolled)))
+        mark_later_stages(self._progress, stage.numbers[0])
         return stage
 
     def _take_up(self, stage: Stage, progress: StageProgress) -> None:

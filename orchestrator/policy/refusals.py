@@ -7,11 +7,14 @@ from typing import Any
 from orchestrator.errors import RollError, listed, some_of, suggest
 from orchestrator.outline import Fleet
 from orchestrator.policy.given import Given
-from orchestrator.policy.groups import from_inventory, matching_groups, members_of
+from orchestrator.policy.groups import matching_groups, members_of
 from orchestrator.policy.hook_checks import check_hooks
 from orchestrator.policy.options import Options, Topic
 from orchestrator.policy.ordering import group_order
 from orchestrator.policy.selection import Stage
+from orchestrator.policy.serial import batch_sizes
+from orchestrator.scheduler.forecast import batches
+from orchestrator.scheduler.limits import Limits
 
 
 def check_stages(past: Sequence[Stage], coming: Sequence[Stage], options: Options, fleet: Fleet) -> None:
@@ -84,11 +87,22 @@ def _nothing_is_bypassed(stage: Stage, fleet: Fleet) -> None:
         and option.flag not in ("slots", "order", "hook-timeout")
         and (given not in for_groups or not hosts.isdisjoint(members_of(given.key, fleet)))
     ]
-    asked += from_inventory("roll_quota", str, fleet, hosts)
     if asked and hosts:
-        raise asked[0].refuse(
-            f"this would not hold for {stage}, which stays native: {stage.reason}.\n{listed(stage.hazards)}"
-        )
+        raise _would_not_hold(asked[0].source, stage)
+
+
+def check_native_batches(stage: Stage, limits: Limits) -> None:
+    """A quota from the inventory is there for every playbook, so it refuses only one whose batches would break it."""
+    for batch in batches(stage.hosts, batch_sizes(stage.plays) or (len(stage.hosts),)):
+        for quota in limits.quotas:
+            if not quota.in_progress_only and len(quota.hosts.intersection(batch)) > quota.size:
+                raise _would_not_hold(quota.source, stage)
+
+
+def _would_not_hold(source: str, stage: Stage) -> RollError:
+    return RollError(
+        f"{source}: this would not hold for {stage}, which stays native: {stage.reason}.\n{listed(stage.hazards)}"
+    )
 
 
 def _everything_applies(rolled: Sequence[Stage], options: Options, fleet: Fleet) -> None:

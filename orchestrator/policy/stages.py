@@ -7,7 +7,7 @@ from orchestrator.outline import Fleet, Play
 from orchestrator.policy.hazards import weigh_hazards
 from orchestrator.policy.limits import Known, with_limits
 from orchestrator.policy.options import Options
-from orchestrator.policy.refusals import check_stages
+from orchestrator.policy.refusals import check_native_batches, check_stages
 from orchestrator.policy.selection import Stage, select_stages
 from orchestrator.policy.serial import has_serial
 
@@ -30,7 +30,9 @@ def plan_stages(
             limited = with_limits(stage, as_known, known, only_serial=only_serial)
             assert limited.limits
             stage = weigh_hazards(limited, limited.limits)
-            stage = stage if stage.rolled else replace(stage, limits=None, stated=())
+            if not stage.rolled:
+                check_native_batches(stage, limited.limits)
+                stage = replace(stage, limits=None, stated=())
         stages.append(stage)
     check_stages(past, stages, options, fleet)
     return stages

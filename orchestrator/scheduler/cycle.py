@@ -99,7 +99,8 @@ class Cycle:
         if step is Step.PROBE:
             self._probe_failed = not went_well
             if went_well and step in self._hooks.steps:
-                self.standing = replace(self.standing, found_out=found_out)
+                # An earlier run with no probe may have drained it, and that is ours to undo.
+                self.standing = replace(self.standing, found_out=found_out - self.standing.drained_on)
         elif step is Step.PLAYS:
             self.standing = replace(self.standing, upgraded=went_well)
         elif step is Step.VERIFY:

@@ -1,9 +1,10 @@
 """Runs the real scheduler on an imagined clock."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from heapq import heappop, heappush
+from typing import TypeVar
 
 from orchestrator.messages import Outcome
 from orchestrator.scheduler.commands import Fact, JobEnded, Pause, PauseOver, Ready, RunJob
@@ -12,6 +13,8 @@ from orchestrator.scheduler.limits import Limits, Wave
 from orchestrator.scheduler.machine import Scheduler
 from orchestrator.scheduler.standing import Standing
 from orchestrator.scheduler.window import SLOTS
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -51,15 +54,19 @@ def simulate(limits: Limits, durations: Mapping[str, float]) -> Simulation:
         feed(fact)
 
 
-def batch_seconds(durations: Sequence[float], sizes: Sequence[int]) -> float:
-    """Fixed batches, each as long as its slowest host. The last size repeats."""
-    seconds, start = 0.0, 0
+def batches(items: Sequence[T], sizes: Sequence[int]) -> Iterator[Sequence[T]]:
+    """As `serial` makes them. The last size repeats."""
+    start = 0
     for size in itertools.chain(sizes, itertools.repeat(sizes[-1])):
-        if start >= len(durations):
-            break
-        seconds += max(durations[start : start + size])
+        if start >= len(items):
+            return
+        yield items[start : start + size]
         start += size
-    return seconds
+
+
+def batch_seconds(durations: Sequence[float], sizes: Sequence[int]) -> float:
+    """Each batch is as long as its slowest host."""
+    return sum(map(max, batches(durations, sizes)))
 
 
 def bottleneck(limits: Limits, durations: Mapping[str, float], seconds: float) -> str:

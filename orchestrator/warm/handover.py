@@ -1,7 +1,8 @@
 """Gives a worker's warm process what the driver's has worked out, so that nothing is worked out twice, or otherwise."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
@@ -41,7 +42,7 @@ def hand_over(project: Project, *, has_callbacks: bool) -> Handover:
     config = str(constants.CONFIG_FILE or "")
     return Handover(
         inventory=ProjectPickler.pack((groups, hosts), project),
-        facts=() if constants.CACHE_PLUGIN.endswith("memory") else _cached_facts(project),
+        facts=() if constants.CACHE_PLUGIN.endswith("memory") else tuple(_cached_facts(project)),
         environment=dict(os.environ),
         shipped_hooks=shipped_hooks(),
         has_callbacks=has_callbacks,
@@ -133,10 +134,8 @@ def worker_patterns(project: Project, number: int, hosts: Sequence[str]) -> dict
     return patterns
 
 
-def _cached_facts(project: Project) -> tuple[bytes, ...]:
-    cache = project.variables._fact_cache
-    known = set(cache.keys()) & {"localhost", *project.inventory.hosts}
-    return tuple(
-        ProjectPickler.pack(("variables", "set_host_facts", (host, dict(cache.get(host))), {}), project)
-        for host in known
-    )
+def _cached_facts(project: Project) -> Iterator[bytes]:
+    for host in dict.fromkeys(["localhost", *project.inventory.hosts]):
+        with suppress(KeyError):
+            if facts := project.variables._fact_cache.get(host):
+                yield ProjectPickler.pack(("variables", "set_host_facts", (host, dict(facts)), {}), project)
