@@ -9,11 +9,12 @@ def hook_targets(
     """Of the hosts that a hook's play matches, those it runs on for this host and balancer."""
     if host in matched:
         return {host}
+    # With `--balancers edge2`, a play on all of `edge` must not change edge1, which has neither lock nor record.
+    if balancer is not None and balancer in matched:
+        return {balancer}
     others = matched - set(balancers)
-    if not others.isdisjoint(rolled):
-        # A play for other rolled hosts would drain them too.
-        others = set()
-    return others | {balancer} if balancer is not None and balancer in matched else others
+    # A play for other rolled hosts would drain them too.
+    return others if others.isdisjoint(rolled) else set()
 
 
 def shipped_hooks() -> str:
