@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, ClassVar
 
-from orchestrator.errors import duration_text, some_of
+from orchestrator.errors import duration_text
+from orchestrator.folding import folded
 from orchestrator.messages import Failure, Step, TaskTime
 from orchestrator.plain import from_plain, to_plain
 from orchestrator.result import Result
@@ -81,6 +82,13 @@ class StageStarted(Event):
     """Hosts that count as out of service from the start, standby hosts included."""
     batches: tuple[int, ...] = ()
     """The sizes of the batches that `serial` would make. The last repeats."""
+    title: str = ""
+    hooks: tuple[Step, ...] | None = None
+    """The steps that have a hook. None for a native stage."""
+    usual_seconds: float | None = None
+    """What its hosts took in earlier runs, on average."""
+    play_order: tuple[str, ...] = ()
+    """The hosts as `serial` would batch them, where that differs from the order in which they start."""
 
     def __str__(self) -> str:
         return self.summary
@@ -146,10 +154,12 @@ class HostsWaiting(_Routine):
     """Why the next hosts have not started. A sample, like TaskRunning."""
 
     reasons: Mapping[str, tuple[str, ...]]
+    stopping: bool = False
+    """None of them will start: too many hosts have failed, or the run is to stop."""
     stored = False
 
     def __str__(self) -> str:
-        return "; ".join(f"{some_of(hosts)} wait for {why}" for why, hosts in self.reasons.items()) or "no host waits"
+        return "; ".join(f"{folded(hosts, 8)} wait for {why}" for why, hosts in self.reasons.items()) or "no host waits"
 
 
 @dataclass(frozen=True)

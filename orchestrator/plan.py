@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from orchestrator.errors import count_of, duration_text, some_of
+from orchestrator.errors import count_of, duration_text
 from orchestrator.findings import Spot
+from orchestrator.folding import folded
 from orchestrator.plain import to_plain
 
 SCHEMA = 1
@@ -63,11 +64,11 @@ class PlannedStage:
 
     def _rows(self) -> Iterator[tuple[str, str]]:
         if self.rolled and self.hosts:
-            yield "hosts", some_of(self.hosts)
+            yield "hosts", folded(self.hosts, 8)
         yield from ((limit.kind, f"{limit.arithmetic}  [{limit.source}]") for limit in self.limits)
         yield from self.hooks.items()
         if self.balancers:
-            yield "balancers", some_of(self.balancers)
+            yield "balancers", folded(self.balancers, 8)
         yield from (("hazard, accepted" if self.hazards_accepted else "hazard", str(spot)) for spot in self.hazards)
         yield from (("may overlap", str(spot)) for spot in self.delegated_commands)
         yield from (("prompt", str(spot)) for spot in self.prompts)
@@ -75,7 +76,7 @@ class PlannedStage:
         if forecast := self.forecast:
             yield "bottleneck", f"{forecast.bottleneck}; at most {count_of(forecast.peak, 'host')} at once"
             yield from (
-                ("never starts", f"{limit} blocks {some_of(hosts)}") for limit, hosts in forecast.blocked.items()
+                ("never starts", f"{limit} blocks {folded(hosts, 8)}") for limit, hosts in forecast.blocked.items()
             )
             batches = ", ".join(map(str, forecast.serial_batches))
             basis = (
@@ -98,7 +99,7 @@ class Plan:
     """What Ansible printed while it loaded."""
 
     def __str__(self) -> str:
-        left_out = [f"Left out by earlier runs: {some_of(self.left_out, 50)}"] if self.left_out else []
+        left_out = [f"Left out by earlier runs: {folded(self.left_out)}"] if self.left_out else []
         return "\n".join([*self.notes, *map(str, self.stages), *left_out])
 
     def as_json(self) -> dict[str, Any]:

@@ -37,6 +37,20 @@ class Runs:
         with self._archive() as archive:
             return [Event.from_json(data) for _, _, data in archive.entries(archive.run(run).id, Kind.EVENT)]
 
+    def report(self, run: int | None = None) -> str:
+        """One self-contained HTML page, also of a run that is live or was interrupted."""
+        from orchestrator.views.report import report_page
+
+        with self._archive() as archive:
+            status = status_of(archive, archive.run(run), everywhere=False)
+        return report_page(status, self.events(status.run.id), self.folder)
+
+    def hosts(self, run: int | None = None) -> list[str]:
+        """Those of the stages that have begun."""
+        with self._archive() as archive:
+            stages = [begun for _, _, begun in archive.entries(archive.run(run).id, Kind.STAGE)]
+        return list(dict.fromkeys(host for begun in stages for play in begun["plays"] for host in play["hosts"]))
+
     def stop(self, run: int | None = None, *, force: bool = False) -> StoredRun:
         """Ask a live run to stop, as Ctrl-C would. It does not wait for the end."""
         with self._archive() as archive:

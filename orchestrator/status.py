@@ -1,11 +1,11 @@
 """Where a stored run stands, live or not."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from orchestrator.events import SCHEMA
-from orchestrator.messages import Failure
+from orchestrator.messages import Failure, Step
 from orchestrator.plain import from_plain, to_plain
 from orchestrator.store.archive import Archive
 from orchestrator.store.records import Kind, LeftOut, State, StoredRun
@@ -21,6 +21,9 @@ class HostOut:
     since: float
     why: str
     is_standby: bool = False
+    needs_force: bool = False
+    """It is not known to be healthy, and its stage has no verify hook with which `restore` could tell."""
+    run_is_live: bool = False
 
 
 @dataclass(frozen=True)
@@ -85,10 +88,25 @@ def status_of(archive: Archive, run: StoredRun, *, everywhere: bool) -> Status:
                 if event["in_service"]:
                     found_out.pop(host, None)
     records = archive.left_out(None if everywhere else run.lock)
-    live = {run.id} if run.state is State.RUNNING else set()
-    out = [_host_out(record, record.run in live and record.host in steps) for record in records]
+    live = {each.id for each in archive.open_runs() if each.state is State.RUNNING} if records else set()
+    broken_in = {record.run for record in records if record.standing.broken}
+    unverified = {(each, number) for each in broken_in for number in _stages_without_verify(archive, each)}
+    out = [
+        replace(
+            _host_out(record, record.run == run.id and run.id in live and record.host in steps),
+            needs_force=record.standing.broken and (record.run, record.stage) in unverified,
+            run_is_live=record.run in live,
+        )
+        for record in records
+    ]
     failures = {host: from_plain(list[Failure], each) for host, each in failed.items()}
     return Status(run, stage, list(done), steps, failures, list(waiting), out, found_out, reason)
+
+
+def _stages_without_verify(archive: Archive, run: int) -> Iterator[int]:
+    for _, stage, event in archive.entries(run, Kind.EVENT):
+        if event["type"] == "stage_started" and event.get("hooks") is not None and Step.VERIFY not in event["hooks"]:
+            yield stage
 
 
 def _host_out(record: LeftOut, in_progress: bool) -> HostOut:

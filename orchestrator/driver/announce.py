@@ -1,7 +1,10 @@
 """Says how a stage will run."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 from orchestrator.driver.observer import Observer
-from orchestrator.errors import count_of
+from orchestrator.errors import RollError, count_of
 from orchestrator.events import StageQuota, StageStarted
 from orchestrator.policy.selection import Stage
 from orchestrator.policy.serial import batch_sizes
@@ -10,12 +13,11 @@ from orchestrator.scheduler.limits import Limits
 
 def announce(stage: Stage, limits: Limits | None, observer: Observer) -> None:
     if limits:
-        observer.tell(
-            rolling(stage, limits, f"{stage} rolls {count_of(len(limits.hosts), 'host')}; {limits.describe()}")
-        )
+        started = rolling(stage, limits, f"{stage} rolls {count_of(len(limits.hosts), 'host')}; {limits.describe()}")
+        observer.tell(replace(started, usual_seconds=_usual_seconds(stage, limits, observer)))
     else:
         summary = f"{stage} runs natively on {count_of(len(stage.hosts), 'host')}: {stage.reason}"
-        observer.tell(StageStarted(stage.numbers, False, stage.hosts, summary))
+        observer.tell(StageStarted(stage.numbers, False, stage.hosts, summary, title=str(stage)))
     for spot in stage.hazards:
         observer.notice(f"Hazard{', accepted' if stage.named else ''}: {spot}")
     if stage.rolled and not stage.named:
@@ -36,4 +38,16 @@ def rolling(stage: Stage, limits: Limits, summary: str) -> StageStarted:
         quotas=tuple(StageQuota(quota.label, quota.size, tuple(sorted(quota.hosts))) for quota in quotas),
         out=tuple(sorted({*limits.already_out, *limits.standby})),
         batches=batch_sizes(stage.plays),
+        title=str(stage),
+        hooks=tuple(stage.options.hook_files),
+        play_order=() if stage.hosts == limits.hosts else stage.hosts,
     )
+
+
+def _usual_seconds(stage: Stage, limits: Limits, observer: Observer) -> float | None:
+    earlier = {}
+    if journal := observer.journal:
+        with suppress(RollError):
+            earlier = journal.archive.durations(journal.run.lock, stage.title)
+    known = [earlier[host] + limits.pauses.get(host, 0) for host in limits.hosts if host in earlier]
+    return sum(known) / len(known) if known else None

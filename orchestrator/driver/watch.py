@@ -1,7 +1,9 @@
 """Passes on what running jobs print and do: to their logs, and to the observer."""
 
 import time
+from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 from orchestrator.driver.observer import Observer
 from orchestrator.events import Output, TaskRunning
@@ -17,7 +19,9 @@ class _Watched:
     stdout: Printed
     stderr: Printed
     shown: Printed | None
+    log: Path
     heading: str
+    is_logged: bool = False
     task: str = ""
 
 
@@ -27,11 +31,17 @@ class Watch:
         self._journal = journal
         self._verbose = verbose
         self._jobs: dict[int, _Watched] = {}
+        self._tries: Counter[tuple[int, str | None]] = Counter()
 
     def begin(self, job: Job, stdout: Printed, stderr: Printed) -> None:
-        place = f" on {job.balancer}" if job.balancer else ""
-        heading = f"=== {time.strftime('%Y-%m-%d %H:%M:%S')} {job.host or f'play {job.plays[0]}'}: {job.step}{place}\n"
-        self._jobs[job.id] = _Watched(job, stdout, stderr, Printed(stdout.path) if self._verbose else None, heading)
+        stage = self._journal.stage
+        self._tries[stage, job.host] += job.step is Step.PLAYS
+        tries = self._tries[stage, job.host]
+        place = f" on {job.balancer}" if job.balancer else f", try {tries}" if tries > 1 else ""
+        heading = f"=== {time.strftime('%Y-%m-%d %H:%M:%S')} {job.host or f'play {job.plays[0]}'}: {job.step}{place}"
+        shown = Printed(stdout.path) if self._verbose and job.step is not Step.PROBE else None
+        log = log_path(self._journal.folder, stage, job.host)
+        self._jobs[job.id] = _Watched(job, stdout, stderr, shown, log, heading)
 
     def sample(self) -> None:
         for watched in self._jobs.values():
@@ -55,17 +65,19 @@ class Watch:
             self._write(watched, rest)
 
     def _show(self, watched: _Watched) -> None:
-        is_probe = watched.job.step is Step.PROBE
-        for chunk in watched.shown.chunks() if watched.shown and not is_probe else ():
-            self._observer.tell(Output(watched.job.host, chunk.removesuffix("\n")))
+        host = watched.job.host
+        for index, chunk in enumerate(watched.shown.chunks() if watched.shown else ()):
+            # A hook's output may name only its balancer.
+            heading = f"{watched.heading}\n" if host and not index else ""
+            self._observer.tell(Output(host, heading + chunk.removesuffix("\n")))
 
     def _log(self, watched: _Watched, printed: Printed) -> None:
         for chunk in printed.chunks():
             self._write(watched, chunk)
 
     def _write(self, watched: _Watched, text: str) -> None:
-        append_to_log(log_path(self._journal.folder, watched.job.plays[0], watched.job.host), watched.heading + text)
-        watched.heading = ""
+        append_to_log(watched.log, text if watched.is_logged else f"{watched.heading}\n{text}")
+        watched.is_logged = True
 
 
 def _task_of(watched: _Watched) -> str:
