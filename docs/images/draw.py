@@ -49,9 +49,9 @@ def _look(character):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         private = {"ANSIBLE_ROLL_STATE_DIR": f"{folder}/state", "ANSIBLE_ROLL_KEY_FILE": f"{folder}/key"}
-        env = {**os.environ, **private, "TERM": "xterm", "NO_COLOR": ""}
-        terminal = Screen([BIN / "ansible-roll", "demo", "demo"], folder, env, columns=116)
-        terminal.until(" done in ", "left", "Waiting", "Wait for the service", "Mark the host")
+        env = {**os.environ, **private, "TERM": "xterm", "NO_COLOR": "", "PYTHONWARNINGS": "ignore"}
+        terminal = Screen([BIN / "ansible-roll", "demo", "demo"], folder, env, columns=88)
+        terminal.until("web3 done in ", "left", "Waiting", "  plays ", "Mark the host")
         picture = svg(terminal.emulated)
         assert terminal.exit_code() == 0
     Path(__file__).with_name("live.svg").write_text(picture)

@@ -36,6 +36,7 @@ def _write_and_roll(folder: Path, run: click.Command, *more_arguments: str) -> E
                 (folder / source.name).write_bytes(source.read_bytes())
     except OSError as error:
         raise RollError(f"The demo cannot be written to {folder}: {error.strerror}. Name another folder.") from None
-    click.echo(f"$ cd {shlex.quote(str(folder))}\n$ ansible-roll run {_ARGUMENTS}\n")
+    on_two_lines = _ARGUMENTS.replace(" --drain", " \\\n    --drain")
+    click.echo(f"$ cd {shlex.quote(str(folder))}\n$ ansible-roll run {on_two_lines}\n")
     with chdir(folder):
         return ExitCode(run.main([*shlex.split(_ARGUMENTS), *more_arguments], standalone_mode=False))
