@@ -43,16 +43,15 @@ def two_more_polls(process, targets):
     until(process, lambda: targets.polls >= wanted)
 
 
-def test_a_host_leaves_every_group_and_returns_on_its_port_and_one_that_was_out_stays_out(site, aws):
+def test_the_next_run_returns_a_failed_host_to_each_group_and_port_and_one_that_was_out_stays_out(site, aws):
     first, second = aws.instances(2)
     web, admin = aws.group("web", (first, 8080)), aws.group("admin", (first, 9090))
     fleet(site, {"instance_id": first, "aws_target_groups": ["web", admin]}, {"ec2_instance_id": second})
-    hold = site.write("hold-web1", "")
-    process = site.start(site.command(*HOOKS))
-    until(process, lambda: "web1" in site.log)
+    fault = site.write("fail-web1", "")
+    assert (site.roll(*HOOKS, *EVERY_HOST).code, sorted(site.log)) == (2, ["web1", "web2"])
     assert aws.members(web) == aws.members(admin) == set()
-    hold.unlink()
-    assert (site.finish(process).code, sorted(site.log)) == (0, ["web1", "web2"])
+    fault.unlink()
+    assert site.roll(*HOOKS, "--quota", "web=2", "--limit", "web1").code == 0
     assert (aws.members(web), aws.members(admin)) == ({(first, 8080)}, {(first, 9090)})
 
 
@@ -74,16 +73,6 @@ def test_it_waits_out_draining_and_health_and_keeps_ports_and_zone_through_a_kil
     assert (site.finish(process).code, site.log, aws.members(web)) == (0, ["web1"], found)
 
 
-def test_a_failed_host_stays_out_and_the_next_run_returns_it_to_the_first_port(site, aws):
-    (instance,) = aws.instances(1)
-    web = aws.group("web", (instance, 8080))
-    fleet(site, {"aws_target_id": instance})
-    fault = site.write("fail-web1", "")
-    assert (site.roll(*HOOKS).code, aws.members(web)) == (2, set())
-    fault.unlink()
-    assert (site.roll(*HOOKS, "--quota", "web=1").code, aws.members(web)) == (0, {(instance, 8080)})
-
-
 def test_a_target_that_never_ends_draining_is_not_upgraded_or_registered_over(site, aws, targets):
     web = aws.group("web", (ADDRESS, 8080), kind="ip", delay=0)
     fleet(site, {"aws_target_id": ADDRESS, "aws_drain_margin": 1})
@@ -98,10 +87,12 @@ def test_a_target_that_never_ends_draining_is_not_upgraded_or_registered_over(si
 
 def test_a_fault_in_the_balancer_is_not_taken_for_checks_that_are_off(site, aws, targets):
     aws.group("web", (ADDRESS, 8080), kind="ip")
-    fleet(site, {"aws_target_id": ADDRESS, "aws_healthy_timeout": 1})
+    fleet(site, {"aws_target_id": ADDRESS, "aws_healthy_timeout": 1, "aws_delegate": "jump1"})
+    site.hosts(web=1, jump=1)
     targets.registers_as = ("unavailable", "Elb.InternalError")
     ran = site.roll(*HOOKS)
     assert ran.code == 6 and "unavailable (Elb.InternalError)" in ran.said
+    assert "web1 -> jump1" in site.cli("logs", "web1").stdout
 
 
 def test_bad_input_is_named_and_changes_nothing(site, aws, targets):

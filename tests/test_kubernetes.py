@@ -93,6 +93,8 @@ def test_a_node_returns_only_when_it_is_ready_and_its_kubelet_lives(site, cluste
 
 def test_a_cordon_that_is_someone_elses_is_not_lifted_or_called_restored(site, cluster):
     nodes(site, cluster, 1)
+    site.hosts(web=1, jump=1)
+    site.write("host_vars/web1.yml", {"kubernetes_delegate": "jump1"})
     hold = site.write("hold-web1", "")
     process = site.start(site.command(*HOOKS))
     until(process, lambda: site.log)
@@ -101,7 +103,7 @@ def test_a_cordon_that_is_someone_elses_is_not_lifted_or_called_restored(site, c
     hold.unlink()
     ran = site.finish(process)
     assert (ran.code, cluster.cordoned) == (6, ["web1"])
-    assert "someone else has cordoned it" in ran.said
+    assert "someone else has cordoned it" in ran.said and "web1 -> jump1" in site.cli("logs", "web1").stdout
 
 
 def test_bad_input_is_named_and_changes_nothing(site, cluster):
