@@ -41,6 +41,7 @@ def test_it_means_what_the_clean_form_means(tmp_path, content):
         ("\nslots: 1.0\n", "roll.yml:2: slots: 1.0: this could mean"),
         ("slots:\n", "slots has no value"),
         ("slots: [1, 2]\n", "not a size"),
+        ("# nothing\n", "is empty"),
         ("- slots\n", "keys with values"),
         ("quota:\n  *web: 1\n", "Quote a glob"),
         ("slots: 1\n\tpause: 2\n", "roll.yml:2: this is not valid YAML"),

@@ -42,6 +42,13 @@ def test_the_command_line_wins_over_the_file_which_wins_over_the_inventory_and_a
     assert (sorted(stated(stage, "quota")), stated(stage, "pause")) == (["blue: 2", "green: 5"], ["9s for 70 hosts"])
 
 
+def test_settings_in_an_ini_file_as_people_type_them(site):
+    site.hosts("roll_quota = 50 %  # half\r\nroll_pause='pt5m'\r\n", web=4)
+    site.playbook(play(WORK))
+    (stage,) = site.rollout().plan().stages
+    assert (stated(stage, "quota"), stated(stage, "pause")) == (["web: 50% of 4 = 2"], ["5m for 4 hosts"])
+
+
 def test_limit_does_not_shrink_a_share_and_what_must_stay_rounds_up(pools):
     (stage,) = (
         pools.rollout(quotas={"blue": "30%"}, min_available={"web": "91%"}, limit="blue[1-9]:blue1*", max_failures="5%")
@@ -169,6 +176,7 @@ FIRST = sh("true", when="inventory_hostname == ansible_play_hosts_all[0]")
             "blue1 would have to wait, but it must start first",
         ),
         ({}, {"group_vars/green.yml": "roll_quota: 1.0"}, "roll_quota: 1.0 on group green: this could mean"),
+        ({}, {"group_vars/green.yml": "Roll_Quota: 1"}, "Write it as roll_quota"),
         ({}, {"host_vars/green2.yml": "roll_quota: 1"}, "set for host green2, but it is a variable of a group"),
         ({"extra_vars": {"roll_pause": 1}}, {}, "set for -e"),
         (

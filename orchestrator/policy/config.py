@@ -55,7 +55,11 @@ class _File:
         self._yaml = yaml.SafeLoader("")
 
     def read(self, root: yaml.Node | None) -> Config:
-        entries = dict(self._options(root)) if root else {}
+        if root is None:
+            raise RollError(
+                f"{self._path} is empty, so the run would have none of its limits. Fill it, or leave out --config."
+            )
+        entries = dict(self._options(root))
         plays = tuple(self._play(*pair) for pair in self._pairs(entries.pop("plays")[1])) if "plays" in entries else ()
         if "config" in entries:
             raise self._refuse(entries["config"][0], "one config file cannot name another. Copy its keys here.")

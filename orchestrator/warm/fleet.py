@@ -66,7 +66,10 @@ def own_variables(project: Project, entity: Any) -> dict[str, Any]:
 
 def _settings(project: Project, group: Any) -> dict[str, str]:
     own = own_variables(project, group)
-    settings = {}
+    settings: dict[str, str] = {}
+    for name in own.keys() - _SETTINGS.keys():
+        if (meant := str(name).lower().replace("-", "_")) in _SETTINGS:
+            raise RollError(f"{name} on group {group.name} would be ignored. Write it as {meant}.")
     for name in _SETTINGS.keys() & own.keys():
         value = own[name]
         if is_template(value):
@@ -74,7 +77,8 @@ def _settings(project: Project, group: Any) -> dict[str, str]:
                 value = compat.template(value, project.loader, project.variables.get_vars(host=group.get_hosts()[0]))
             except AnsibleError as error:
                 raise RollError(f"{name} on group {group.name} cannot be worked out: {error_text(error)}") from None
-        settings[name] = str(value)
+        # In an INI file's [group:vars], Ansible takes a comment for part of the value.
+        settings[name] = re.sub(r"\s+[#;].*", "", str(value))
     return settings
 
 
