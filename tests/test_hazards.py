@@ -100,6 +100,7 @@ def test_a_task_that_settings_switch_off_is_no_hazard(site):
         ("unused", {}, [sh("true", register="cache"), CACHE]),
         ("unused", {}, [{**CACHE, "loop": [True], "loop_control": {"loop_var": "cache"}}]),
         ("unused", {}, [{**CACHE, "when": "ansible_system | default('') == 'Linux'"}]),
+        ("unused", {}, [{**CACHE, "when": "'made_earlier' in group_names"}]),
         ("unused", {}, [{**CACHE, "when": "'out/made' is exists"}]),
         ("unused", {}, [{"include_tasks": "{{ later }}.yml"}, CACHE]),
         ("group_vars/big.yml", {"here": True}, [{"group_by": {"key": "big"}}, {**CACHE, "when": "here"}]),

@@ -19,7 +19,7 @@ from orchestrator.warm.variables import Variables, as_glob
 from orchestrator.warm.walk import Walk
 
 _PURE = frozenset({"bool", "default", "int", "length", "lower", "string", "ternary"})
-_NO_SETTING = ("ansible_*", "hostvars", "vars", "groups", "play_hosts", "item")
+_NO_SETTING = ("ansible_*", "hostvars", "vars", "groups", "group_names", "play_hosts", "item")
 
 
 class SwitchedOff:
