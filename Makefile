@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
-PYTEST_ARGS ?= -n auto
+EXTRAS ?= test,test-aws,lint
+PYTEST_ARGS ?= -n auto --dist loadgroup
 
 .PHONY: demo test lint bench
 
@@ -14,6 +15,7 @@ lint: $(VENV)/has-tools
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+	$(VENV)/bin/mypy $(wildcard playbooks/*/library/*.py playbooks/*/module_utils/*.py)
 	$(VENV)/bin/lint-imports
 
 bench: $(VENV)/has-tools
@@ -26,5 +28,5 @@ $(VENV)/has-package: setup.cfg
 	touch $@
 
 $(VENV)/has-tools: $(VENV)/has-package
-	$(VENV)/bin/pip install --quiet --editable '.[test,lint]'
+	$(VENV)/bin/pip install --quiet --editable '.[$(EXTRAS)]'
 	touch $@

@@ -10,6 +10,9 @@ EVERY_HOST = ["--max-failures", "100%", "--slots", "10"]
 ADDRESS = "198.51.100.7"
 
 
+pytestmark = pytest.mark.xdist_group("aws")
+
+
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     with moto_server(tmp_path_factory.mktemp("aws")) as account:

@@ -10,6 +10,9 @@ HOOKS = ["--hooks", "kubernetes"]
 EVERY_HOST = ["--max-failures", "100%", "--slots", "10"]
 
 
+pytestmark = pytest.mark.xdist_group("kubernetes")
+
+
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     with api_server(tmp_path_factory.mktemp("kubernetes")) as cluster:

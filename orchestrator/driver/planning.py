@@ -72,13 +72,13 @@ def _planned(
     )
     if not stage.limits:
         return planned
-    hooks = stage.options.hook_files
+    hooks, may_overlap = stage.options.hook_files, stage.limits.most_at_once > 1
     return replace(
         planned,
         limits=stage.stated,
         hooks={step.value: hooks[step].value for step in Step if step in hooks},
         balancers=stage_hooks(stage.options, fleet).balancers,
-        delegated_commands=tuple(spot for each in findings for spot in each.delegated_commands),
+        delegated_commands=tuple(spot for each in findings for spot in each.delegated_commands if may_overlap),
         forecast=_forecast(stage, replace(stage.limits, already_out=out), measured) if stage.limits.hosts else None,
     )
 
@@ -102,9 +102,9 @@ def _on_cluster(planned: PlannedStage, stage: Stage, uses: Mapping[int | str, Co
 def _unknown(stage: Stage, fleet: Fleet) -> Iterator[str]:
     for play in stage.plays:
         if not play.hosts_known:
-            yield f"the hosts of {play}: earlier plays, a prompt or a lookup may change them"
+            yield f"the hosts of play {play.number}, which an earlier play, a prompt or a lookup may change"
         if not play.serial_known:
-            yield f"the serial of {play}, and so whether it rolls"
+            yield f"the serial of play {play.number}, and so whether it rolls"
         if stage.rolled or stage.hazards:
             yield from (f"hazards behind {spot}" for spot in play.findings.unresolved_includes)
     if stage.rolled:

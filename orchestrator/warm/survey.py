@@ -16,6 +16,7 @@ from orchestrator.errors import RollError
 from orchestrator.findings import Findings, Spot
 from orchestrator.outline import Play, Survey
 from orchestrator.warm import compat, preload
+from orchestrator.warm.compiled import compile_once
 from orchestrator.warm.execution import resolve
 from orchestrator.warm.hook_job import enter_hook
 from orchestrator.warm.names import Definitions, is_template, names_in
@@ -37,6 +38,7 @@ def survey(project: Project) -> Survey:
     run_nothing()
     plays: list[Play] = []
     prompts: dict[int, tuple[Spot, ...]] = {}
+    compile_once()
     variables_set: set[str] = set()
     for number, loaded in enumerate(project.plays, 1):
         asked = list(_variables_asked(project, loaded))
