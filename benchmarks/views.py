@@ -1,5 +1,6 @@
 """What the views cost: the live view's CPU time, and how long the quick commands take."""
 
+import compileall
 import os
 import resource
 import time
@@ -8,7 +9,8 @@ from pathlib import Path
 import pexpect
 import psutil
 
-from benchmarks.measure import BIN, ROLL, Timing, compare, environment, project, scaled, timed
+import orchestrator
+from benchmarks.measure import ROLL, Timing, compare, environment, project, scaled, timed
 
 HOSTS, SLOTS = 1000, 10
 DRIVER = "Driver's CPU seconds"
@@ -35,13 +37,10 @@ def in_terminal(folder: Path, *options: str) -> Timing:
     return Timing(time.perf_counter() - wall, cpu() - before, more={DRIVER: own.user + own.system})
 
 
-def in_milliseconds(command: list[str], folder: Path) -> Timing:
-    timing = timed([str(BIN / command[0]), *command[1:]], folder)
-    return Timing(timing.wall, timing.cpu, more={"Milliseconds": 1000 * timing.wall})
-
-
 def run(rounds: int) -> None:
     """1,000 hosts, 10 slots, one `debug` task, in an 80x24 terminal. Then the quick commands, after a roll of 20."""
+    # As pip does when it installs the package, and has done for Ansible.
+    compileall.compile_dir(Path(orchestrator.__file__).parent, quiet=1)
     plays = [{"hosts": "web", "gather_facts": False, "serial": SLOTS, "tasks": [{"debug": {"msg": "nothing"}}]}]
 
     def roll(*options: str) -> Timing:
@@ -56,6 +55,6 @@ def run(rounds: int) -> None:
         timed(ROLL, folder)
         compare(
             3 * rounds,
-            lambda: {command: in_milliseconds(command.split(), folder) for command in (*commands, native)},
+            lambda: {command: timed(command.split(), folder) for command in (*commands, native)},
             [(command, native) for command in commands],
         )

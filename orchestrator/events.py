@@ -12,8 +12,7 @@ from orchestrator.folding import folded
 from orchestrator.messages import Failure, Step, TaskTime
 from orchestrator.plain import from_plain, to_plain
 from orchestrator.result import Result
-
-SCHEMA = 1
+from orchestrator.schema import SCHEMA as SCHEMA
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from orchestrator.errors import count_of, duration_text
 from orchestrator.findings import Spot
 from orchestrator.folding import folded
 from orchestrator.plain import to_plain
-
-SCHEMA = 1
+from orchestrator.schema import SCHEMA
 
 
 @dataclass(frozen=True)

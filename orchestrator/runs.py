@@ -5,15 +5,17 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
 
 from orchestrator.errors import RollError, some_of, suggest
-from orchestrator.events import Event
 from orchestrator.status import Status, status_of
 from orchestrator.store import stop_pipe
 from orchestrator.store.archive import Archive
-from orchestrator.store.logs import log_path
 from orchestrator.store.places import run_folder, state_folder
 from orchestrator.store.records import Kind, State, StoredRun
+
+if TYPE_CHECKING:
+    from orchestrator.events import Event
 
 _FOLLOW_EVERY = 0.25
 
@@ -33,7 +35,9 @@ class Runs:
         with self._archive() as archive:
             return status_of(archive, archive.run(run), everywhere=run is None)
 
-    def events(self, run: int | None = None) -> list[Event]:
+    def events(self, run: int | None = None) -> "list[Event]":
+        from orchestrator.events import Event
+
         with self._archive() as archive:
             return [Event.from_json(data) for _, _, data in archive.entries(archive.run(run).id, Kind.EVENT)]
 
@@ -83,6 +87,7 @@ class Runs:
     def log(self, host: str, run: int | None = None, *, follow: bool = False) -> Iterator[str]:
         """What Ansible printed for a host, in pieces. With `follow`, until the run ends."""
         from orchestrator.jobs.output import Printed
+        from orchestrator.store.logs import log_path
 
         with self._archive() as archive:
             number = archive.run(run).id

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from orchestrator.events import SCHEMA
 from orchestrator.messages import Failure, Step
 from orchestrator.plain import from_plain, to_plain
+from orchestrator.schema import SCHEMA
 from orchestrator.store.archive import Archive
 from orchestrator.store.records import Kind, LeftOut, State, StoredRun
 

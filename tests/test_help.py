@@ -45,6 +45,7 @@ def test_quick_commands_import_nothing_slow(site, words):
     imported = set(re.findall(r"\| +(\w+)", ran.stderr))
     assert ran.code == 0 and "click" in imported
     assert not imported & {"ansible", "ansible_runner", "cryptography", "jinja2", "networkx", "psutil", "rich", "yaml"}
+    assert "orchestrator.events" not in ran.stderr and "orchestrator.driver" not in ran.stderr
     assert words != "--version" or f"ansible-core {version('ansible-core')}\n" in ran.stdout
 
 

@@ -13,6 +13,7 @@ from orchestrator.cli.options import RUN, with_options
 from orchestrator.cli.printing import complain, say, say_json
 from orchestrator.errors import RollError
 from orchestrator.result import ExitCode, Result
+from orchestrator.schema import SCHEMA
 
 # No short option of our own: click would find an -h inside Ansible's -ihosts.ini.
 _TAKES_ANSIBLE_OPTIONS = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
@@ -127,7 +128,6 @@ def resume(number: int | None, **options: Any) -> ExitCode:
 def restore(number: int | None, limit: str | None, force: bool, forget: bool, **options: Any) -> ExitCode:
     """Verify, then put back, the hosts that a run left out."""
     from orchestrator.cli.terminal import run_in_terminal
-    from orchestrator.events import SCHEMA
     from orchestrator.rollout import Rollout
     from orchestrator.runs import Runs
 
@@ -170,7 +170,7 @@ def print_completion(shell: str) -> None:
 def _refuse_in_json(reason: str) -> None:
     """A program that reads JSON learns of a refusal there too, even of one that the parser made."""
     if "--json" in sys.argv:
-        from orchestrator.events import SCHEMA, RunEnded
+        from orchestrator.events import RunEnded
 
         ended = RunEnded(Result(ExitCode.REFUSED, reason=reason))
         say_json(

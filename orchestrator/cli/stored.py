@@ -9,6 +9,7 @@ from orchestrator.cli.help import Command
 from orchestrator.cli.options import RUN, with_options
 from orchestrator.cli.printing import say, say_json
 from orchestrator.errors import RollError
+from orchestrator.schema import SCHEMA
 from orchestrator.views.text import as_text
 
 _STATE_DIR = with_options(lambda option: option.flag == "state-dir")
@@ -40,7 +41,6 @@ def status(number: int | None, state_dir: str | None, json: bool | None) -> None
 @_JSON
 def history(state_dir: str | None, json: bool | None) -> None:
     """List the stored runs, the latest first."""
-    from orchestrator.events import SCHEMA
     from orchestrator.plain import to_plain
     from orchestrator.runs import Runs
     from orchestrator.views.stored import history_lines

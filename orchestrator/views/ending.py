@@ -85,5 +85,5 @@ def _recap(recap: Mapping[str, Mapping[str, int]], is_folded: bool) -> Iterator[
         for host, own in recap.items():
             alike[" ".join(f"{name}={own[name]}" for name in _COUNTS if own.get(name)) or "ok=0"].append(host)
         rows = {folded(hosts, 4): counts for counts, hosts in alike.items()}
-    width = min(40, max(map(len, rows), default=0))
+    width = min(56, max(map(len, rows), default=0))
     yield from (f"{hosts:<{width}} : {counts}".rstrip() for hosts, counts in rows.items())

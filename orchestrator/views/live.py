@@ -126,9 +126,11 @@ class Live:
             yield Text.assemble(_heading("Stopping", "bold yellow"), "No more hosts start. Those in progress finish.")
             return
         reasons = ((why, [host for host in hosts if host in stage.waiting]) for why, hosts in stage.reasons.items())
+        # The driver names only the next hosts.
+        more = ", ..." if sum(map(len, stage.reasons.values())) < len(stage.waiting) else ""
         for index, (why, hosts) in enumerate([each for each in reasons if each[1]][:_MOST_REASONS]):
             why = next((f"quota {gauge.name}" for gauge in stage.quotas if gauge.label == why), why)
-            yield Text.assemble(_heading("" if index else "Waiting"), _text(f"for {why}: {folded(hosts, 4)}"))
+            yield Text.assemble(_heading("" if index else "Waiting"), _text(f"for {why}: {folded(hosts, 4)}{more}"))
 
     def _bar(self, good: int, bad: int, total: int, width: int, style: str = "green") -> Text:
         full, failed, empty = "#x." if self._is_ascii else "█x░"
