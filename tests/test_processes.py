@@ -26,7 +26,8 @@ def part_of(driver, name):
     launcher = next(child for child in children if child.cmdline()[-1] == "web1")
     warm = next(child for child in children if "launcher.py" not in " ".join(child.cmdline()))
     job_id = launcher.cmdline()[-3]
-    keeper = next(child for child in warm.children() if f"/{job_id}/" in os.readlink(f"/proc/{child.pid}/fd/1"))
+    keepers = (child for child in warm.children() if child.status() != psutil.STATUS_ZOMBIE)
+    keeper = next(child for child in keepers if f"/{job_id}/" in os.readlink(f"/proc/{child.pid}/fd/1"))
     job = next(child for child in keeper.children() if child.name() != "sleep")
     return {"launcher": launcher, "warm": warm, "keeper": keeper, "job": job, "worker": job.children()[0]}[name]
 
