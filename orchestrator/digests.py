@@ -2,10 +2,13 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 
 # A role's files can include whole releases, and reading those would delay every run.
 _LARGEST_READ = 1 << 20
+# What tools and editors leave, also beside a file that is merely open.
+_LITTER = re.compile(r"\.(git|hg|svn|DS_Store)|__pycache__|\..*\.sw.|\.?#.*|.*~")
 
 
 def digests(files: Iterable[str], folders: Iterable[str], *, whole: bool = False) -> dict[str, str]:
@@ -32,10 +35,12 @@ def differences(before: Mapping[str, str], folders: Iterable[str]) -> list[str]:
 
 
 def _files_in(folder: str) -> Iterator[str]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".") and name != "__pycache__"]
-        # Not what editors leave beside a file that is merely open.
-        yield from (os.path.join(parent, name) for name in names if name[0] not in ".#" and name[-1] != "~")
+    seen: set[str] = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        is_new = (real := os.path.realpath(parent)) not in seen
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if is_new and not _LITTER.fullmatch(name))
+        yield from (os.path.join(parent, name) for name in names if is_new and not _LITTER.fullmatch(name))
 
 
 def _digest(path: str, whole: bool) -> str | None:

@@ -212,6 +212,7 @@ class NextBatch:
 
     passed: tuple[str, ...]
     """The hosts that got through the last one."""
+    failed: tuple[str, ...]
     changes: tuple[bytes, ...]
 
 

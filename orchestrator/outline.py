@@ -24,7 +24,9 @@ class Play:
     serial_known: bool = True
     findings: Findings = field(default_factory=Findings)
     title: str = ""
-    """Its file and its name as written, which stay the same from run to run."""
+    """Its name as written, or else its file and hosts. It is unique, and the same from run to run."""
+    tags: str = ""
+    """What --tags and --skip-tags leave of it. Empty if that is everything."""
     any_errors_fatal: bool = False
     max_fail_percentage: float | None = None
     variables_set: frozenset[str] = frozenset()
@@ -53,8 +55,8 @@ class Survey:
 class FleetQuestion:
     """What the limits and hooks of the coming stages need to know."""
 
-    play: int | None = None
-    """The next one that rolls."""
+    plays: tuple[int, ...] = ()
+    """Those of the next stage that rolls."""
     hosts: frozenset[str] = frozenset()
     members: frozenset[str] = frozenset()
     variables: frozenset[str] = frozenset()

@@ -3,18 +3,16 @@
 import os
 import threading
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any, Self
 
 from orchestrator.driver.inbox import Inbox
 from orchestrator.driver.intent import Intent, RestoreAsked
+from orchestrator.driver.loaded import loaded_project
 from orchestrator.driver.notify import notify
 from orchestrator.driver.observer import Observer, OnEvent
-from orchestrator.driver.opening import Opening
-from orchestrator.driver.planning import make_plan
 from orchestrator.driver.prompts import OnPrompt
-from orchestrator.driver.resuming import EarlierRun
 from orchestrator.errors import RollError, suggest
 from orchestrator.events import Notice, RunEnded
 from orchestrator.plan import Plan
@@ -66,6 +64,8 @@ class Rollout:
 
     def plan(self, on_prompt: OnPrompt | None = None) -> Plan:
         """What `run` would do. It runs nothing; `on_prompt` is for passwords that loading needs."""
+        from orchestrator.driver.planning import make_plan
+
         return make_plan(self._intent, on_prompt)
 
     def run(self, on_event: OnEvent | None = None, on_prompt: OnPrompt | None = None) -> Result:
@@ -78,7 +78,12 @@ class Rollout:
             raise RollError("This Rollout is already running. Wait for it to end.")
         inbox, observer = self._inbox, Observer(on_event)
         try:
-            result = Opening(self._intent, inbox, observer, on_prompt).execute()
+            with ExitStack() as loading:
+                project = loading.enter_context(loaded_project(self._intent.sources, inbox, observer, on_prompt))
+                # Imported now, while Ansible loads on another core.
+                from orchestrator.driver.opening import Opening
+
+                result = Opening(self._intent, project).execute(loading)
         except RollError as error:
             self._ended(error.result or Result(ExitCode.REFUSED, reason=str(error)), observer)
             raise
@@ -109,6 +114,8 @@ class Rollout:
 
     @classmethod
     def _of_stored(cls, runs: Runs, run: StoredRun, options: dict[str, Any], restore: RestoreAsked | None) -> Self:
+        from orchestrator.driver.resuming import EarlierRun
+
         allowed = [keyword for keyword, option in OPTIONS.items() if option.on_resume]
         for keyword in options.keys() - allowed:
             raise RollError(

@@ -133,6 +133,13 @@ def test_an_unreachable_balancer_is_named_as_the_cause(site, probe):
     assert "edge2 is unreachable" in ran.stdout and "web1 unreachable" not in ran.stdout
 
 
+def test_a_verify_that_ran_nowhere_does_not_pass(site):
+    args = balance(site, web=1)
+    site.playbook(play(sh("true"), hosts="{{ roll_host }}.example"), name="hooks/verify.yml")
+    ran = site.roll(*args)
+    assert (ran.code, really_out(site)) == (1, {"web1": BOTH}) and "verify hook ran nowhere" in ran.stdout
+
+
 def test_a_hook_that_times_out_is_ended_before_the_restore(site):
     args = balance(site, web=1)
     site.playbook(play(sh("touch $h.web1; sleep 600"), hosts="edge"), name="hooks/drain.yml")

@@ -51,8 +51,9 @@ def test_a_full_disk_stops_new_drains_and_still_restores(site, monkeypatch):
     result = site.rollout(hooks="hooks", balancers="edge").run(
         lambda event: isinstance(event, StepDone) and full.append(1)
     )
-    assert (result.exit_code, result.done, really_out(site)) == (7, ["web1"], {})
+    assert (result.exit_code, result.done, really_out(site)) == (7, [], {})
     assert "disk is full" in result.reason and steps_of(site, "web2") == []
+    assert steps_of(site, "web1") == ["drain", "restore"]
     full.clear()
     assert Rollout.resuming().run().ok
 

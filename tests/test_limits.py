@@ -178,6 +178,12 @@ FIRST = sh("true", when="inventory_hostname == ansible_play_hosts_all[0]")
         ({}, {"group_vars/green.yml": "roll_quota: 1.0"}, "roll_quota: 1.0 on group green: this could mean"),
         ({}, {"group_vars/green.yml": "Roll_Quota: 1"}, "Write it as roll_quota"),
         ({}, {"host_vars/green2.yml": "roll_quota: 1"}, "set for host green2, but it is a variable of a group"),
+        ({}, {"more.yml": "roll_quota: 1", "site.yml": [play(WORK, vars_files=["more.yml"])]}, "set for play 1"),
+        (
+            {"slots": 2},
+            {"site.yml": [play(WORK, hosts="db", serial=1), play(sh("true", run_once=True), serial=4)]},
+            "--slots 2: this would not hold",
+        ),
         ({"extra_vars": {"roll_pause": 1}}, {}, "set for -e"),
         (
             {},

@@ -124,7 +124,7 @@ def resume(number: int | None, **options: Any) -> ExitCode:
 @click.option("--limit", metavar="PATTERN", help="Only these hosts.")
 @click.option("--force", is_flag=True, help="Put hosts back without a passing verify.")
 @click.option("--forget", is_flag=True, help="Only drop the record, for hosts that you have put back by hand.")
-@with_options(lambda option: option.flag in ("hook-timeout", "state-dir", "json", "quiet"))
+@with_options(lambda option: option.flag in ("hook-timeout", "cluster", "state-dir", "json", "quiet"))
 def restore(number: int | None, limit: str | None, force: bool, forget: bool, **options: Any) -> ExitCode:
     """Verify, then put back, the hosts that a run left out."""
     from orchestrator.cli.terminal import run_in_terminal

@@ -1,11 +1,12 @@
 """A run's use of a cluster: checks the workers, keeps them in step with the driver, and lets them go."""
 
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
 from orchestrator.cluster import orders, sameness
 from orchestrator.cluster.connection import connected
@@ -23,6 +24,7 @@ from orchestrator.policy.selection import Stage
 
 # A worker has its own credentials, sockets and scratch folders.
 _WORKERS_OWN = ("ANSIBLE_PRIVATE_KEY", "ANSIBLE_SSH_", "ANSIBLE_HOME", "ANSIBLE_LOCAL_TEMP", "ANSIBLE_ROLL_")
+_LONGEST_LOAD = 600
 
 
 class Cluster:
@@ -51,7 +53,9 @@ class Cluster:
         self._warm.mirror = None
         self._stack.close()
 
-    def open(self, sources: Sources, answers: Mapping[str, str], lock: str, survey: Survey) -> None:
+    def open(
+        self, sources: Sources, answers: Mapping[str, str], lock: str, survey: Survey, is_stopped: Callable[[], bool]
+    ) -> None:
         """Load the project on every worker, and refuse any that differs."""
         ours = sameness.installation()
         for worker, asked in [(worker, worker.station.installation()) for worker in self._workers]:
@@ -78,7 +82,7 @@ class Cluster:
             self._lines.append(Line(worker, self._patience, self._report, self.jobs.lost))
             self._lines[-1].send(orders.Open(sources, answers, lock, self._patience, files, folders))
         self._digests = digests(files, folders, whole=True)
-        self._await_workers()
+        self._await_workers(is_stopped)
         self.jobs.use(self._lines)
         self._warm.mirror = self.jobs.mirror
 
@@ -112,10 +116,19 @@ class Cluster:
         patterns = self._warm.worker_patterns(stage.numbers[0], sorted(hosts))
         return Placement(stage, self._uses, patterns, [line.name for line in self._lines])
 
-    def _await_workers(self) -> None:
+    def _await_workers(self, is_stopped: Callable[[], bool]) -> None:
         assert self._opening
-        for _ in self._lines:
-            line, report = self._opening.get()
+        give_up_at, loading = time.monotonic() + _LONGEST_LOAD, {line.name for line in self._lines}
+        while loading:
+            if is_stopped() or time.monotonic() > give_up_at:
+                raise RollError(
+                    f"Worker {min(loading)} has not loaded the project. Check its disk and password scripts."
+                )
+            try:
+                line, report = self._opening.get(timeout=0.2)
+            except Empty:
+                continue
+            loading.discard(line.name)
             if isinstance(report, orders.Opened):
                 problem = sameness.other_files(self._digests, report.digests)
             else:

@@ -125,8 +125,8 @@ class Loop:
         self.journal.add_sealed(Kind.CARRY, change)
         return None
 
-    def carry_result(self, result: JobResult) -> JobResult:
-        problem = result.delta and self.carry(("apply", result.delta))
+    def carry_result(self, result: JobResult, tried: tuple[str, ...]) -> JobResult:
+        problem = result.delta and self.carry(("apply", result.delta, tried))
         # Later jobs would run on wrong variables, but hosts in progress can still be restored.
         return replace(result, error=problem) if problem else result
 

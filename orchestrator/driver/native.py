@@ -49,12 +49,12 @@ def _follow(loop: Loop) -> tuple[JobResult, str | None]:
     carried = 0
     while not isinstance(item := loop.wait(), Finished):
         if isinstance(item, Request) and isinstance(batch := item.message, NextBatch):
-            problem = loop.carry(("apply", batch.changes))
+            problem = loop.carry(("apply", batch.changes, batch.failed))
             carried += len(batch.changes)
             loop.journal.add(Kind.DONE, batch.passed)
             loop.journal.commit()
             stopped_by = loop.stop_reason or problem
             item.answer(not stopped_by)
     rest = JobResult(delta=item.result.delta[carried:])
-    problem = loop.carry_result(rest).error
+    problem = loop.carry_result(rest, tuple(item.result.counts)).error
     return JobResult(error=problem) if problem else item.result, stopped_by

@@ -7,15 +7,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from orchestrator.driver.closing import Closing
-from orchestrator.driver.inbox import Inbox
 from orchestrator.driver.intent import Intent
-from orchestrator.driver.loaded import LoadedProject, loaded_project
+from orchestrator.driver.loaded import LoadedProject
 from orchestrator.driver.loop import WARM_DIED, Loop
-from orchestrator.driver.observer import Observer
 from orchestrator.driver.planner import Planner
-from orchestrator.driver.prompts import OnPrompt, refuse_unanswerable
+from orchestrator.driver.prompts import refuse_unanswerable
 from orchestrator.driver.restoring import Restoring
-from orchestrator.driver.resuming import EarlierRun, to_seal
+from orchestrator.driver.resuming import EarlierRun, refuse_hidden_hosts, to_seal
 from orchestrator.driver.run import Run
 from orchestrator.driver.tally import Tally
 from orchestrator.errors import RollError
@@ -39,11 +37,11 @@ _STOPPED = "Stopped before every play had run."
 
 
 class Opening:
-    def __init__(self, intent: Intent, inbox: Inbox, observer: Observer, on_prompt: OnPrompt | None) -> None:
+    def __init__(self, intent: Intent, project: LoadedProject) -> None:
         self._intent = intent
-        self._inbox = inbox
-        self._observer = observer
-        self._on_prompt = on_prompt
+        self._project = project
+        self._inbox = project.inbox
+        self._observer = project.observer
         # Putting hosts back is never out of time.
         self._closing = Closing(Options() if intent.restore else intent.options)
         self._tally = Tally()
@@ -53,12 +51,13 @@ class Opening:
         self._lasting = ExitStack()
         """The lock and the journal, which outlast the warm process and every job."""
 
-    def execute(self) -> Result:
+    def execute(self, loading: ExitStack) -> Result:
+        """Closing `loading` ends the warm process."""
         refusal = None
         with self._lasting:
             try:
-                with loaded_project(self._intent.sources, self._inbox, self._observer, self._on_prompt) as project:
-                    self._load_and_run(project)
+                with loading:
+                    self._load_and_run(self._project)
             except Locked as error:
                 return Result(ExitCode.LOCKED, reason=str(error))
             except RollError as error:
@@ -106,7 +105,9 @@ class Opening:
     ) -> None:
         intent, lock = self._intent, self._intent.lock(loaded)
         hosts = project.warm.matching("all")
-        if earlier:
+        if not earlier:
+            refuse_hidden_hosts(archive, intent, loaded, hosts)
+        else:
             if not is_on(intent.options.accept_changes):
                 earlier.check_files()
             for change in earlier.inventory_changes(hosts):
@@ -122,7 +123,7 @@ class Opening:
         planner.plan()
         if self._cluster:
             self._cluster.check(planner.coming, planner.fleet.balancers)
-        if not self._on_prompt:
+        if not project.sources.can_prompt:
             refuse_unanswerable(survey, progress)
         if reason := self._closing.reason or (self._inbox.stop_asked and "a stop was asked for"):
             self._tally.leave_untouched(
@@ -149,7 +150,13 @@ class Opening:
             patience = options.cluster_timeout.value if options.cluster_timeout else CLUSTER_TIMEOUT
             self._cluster = Cluster(options.cluster, patience, project.folder, project.warm, jobs, self._inbox.post)
             self._with_jobs.callback(self._cluster.close)
-            self._cluster.open(project.sources, project.answers, f"{socket.gethostname()} {lock}", survey)
+            self._cluster.open(
+                project.sources,
+                project.answers,
+                f"{socket.gethostname()} {lock}",
+                survey,
+                lambda: self._inbox.stop_asked,
+            )
             if any(run.lock == lock and run.state is State.INTERRUPTED for run in archive.open_runs()):
                 self._observer.notice(
                     "Waiting until any worker that the last driver could not reach has ended its jobs."

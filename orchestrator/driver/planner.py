@@ -46,7 +46,7 @@ class Planner:
         variables = frozenset(name for stage in rolled for name in _variables(stage.options))
         members = (host for stage in rolled for play in stage.plays for host in play.members)
         return FleetQuestion(
-            play=rolled[0].numbers[0],
+            plays=rolled[0].numbers,
             hosts=frozenset(host for stage in rolled for host in stage.hosts),
             members=frozenset(members if variables else ()),
             variables=variables,

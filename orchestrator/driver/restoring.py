@@ -106,7 +106,7 @@ class Restoring:
         limits = Limits(hosts, (Wave(_AT_ONCE),), tolerance=Tolerance(len(hosts)), standby=standby)
         # Its records keep the number that the stage had in the run.
         loop.journal.stage = records[0].stage
-        left_out = LeftOutHosts(loop.journal, stage, limits, hooks, frozenset())
+        left_out = LeftOutHosts(loop.journal, stage, limits, hooks, [stage])
         loop.warm.begin_stage(Rolling(rolled_hosts=rolled_hosts(self._stages), balancers=hooks.balancers))
         loop.observer.tell(
             replace(rolling(stage, limits, f"{stage} restores {count_of(len(records), 'host')}"), out=hosts)
@@ -116,5 +116,5 @@ class Restoring:
                 loop.observer.notice(text)
         if changes := left_out.earlier_changes():
             loop.warm.carry(("apply", changes))
-        jobs = StageJobs(stage, limits, left_out, loop, self._tally, frozenset())
+        jobs = StageJobs(stage, limits, left_out, loop, self._tally, frozenset(), runs_plays=False)
         RolledStage(stage, limits, hooks, left_out, jobs, loop, self._tally).run()

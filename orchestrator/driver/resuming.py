@@ -1,7 +1,9 @@
 """Finds the run to take up, and checks that it is still the same work."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from orchestrator.digests import differences, digests
@@ -23,6 +25,19 @@ def to_seal(call: Call, intent: Intent, loaded: Loaded, survey: Survey, hosts: S
     files = {*survey.files, *([intent.options.config.value] if intent.options.config else ())}
     project = Project(loaded.core, tuple(hosts), tuple(sorted(survey.folders)), digests(files, survey.folders))
     return {"call": to_plain(call), "project": to_plain(project)}
+
+
+def refuse_hidden_hosts(archive: Archive, intent: Intent, loaded: Loaded, hosts: Sequence[str]) -> None:
+    """One more -i gives a run another record, although it is the same fleet."""
+    sources = {str(path) for name in intent.locks_to_take(loaded) for path in (name, *Path(name).parents)}
+    known = set(hosts)
+    for record in () if intent.options.lock else archive.left_out():
+        lock = archive.run(record.run).lock
+        if lock != intent.lock(loaded) and record.host in known and any(f" {each} " in f" {lock} " for each in sources):
+            raise RollError(
+                f"Run {record.run} left {record.host} out of service, and had other inventory sources, so this run "
+                f"would not count it. Finish that run first, or share its record with --lock {shlex.quote(lock)}."
+            )
 
 
 class EarlierRun:

@@ -97,18 +97,21 @@ class RolledStage:
         """Returns whether there was anything to do."""
         commands = self._scheduler.handle(fact)
         jobs = [command for command in commands if isinstance(command, c.RunJob)]
-        was_out = jobs and jobs[0].host in self._journal.left_out
         for command in commands:
             self._carry_out(command)
         for job in jobs:
             self._jobs.announce(job)
-        takes_out = jobs and jobs[0].in_cycle and jobs[0].step in (Step.DRAIN, Step.PLAYS) and not was_out
-        if jobs and not self._journal.commit() and takes_out:
+        if jobs and not self._journal.commit() and self._must_be_on_record(jobs[0]):
             self._feed(c.NotRecorded(jobs[0].host))
         else:
             for job in jobs:
                 self._jobs.start(job)
         return bool(commands)
+
+    def _must_be_on_record(self, job: c.RunJob) -> bool:
+        earlier = self._left_out.standings.get(job.host)
+        is_known_broken = job.attempt > 1 or bool(earlier and earlier.broken)
+        return job.in_cycle and job.step in (Step.DRAIN, Step.PLAYS) and not is_known_broken
 
     def _carry_out(self, command: c.Command) -> None:
         host = command.host

@@ -13,10 +13,12 @@ from orchestrator.driver.progress import StageProgress, mark_later_stages
 from orchestrator.driver.rolled import RolledStage
 from orchestrator.driver.stage_jobs import StageJobs
 from orchestrator.driver.tally import Tally
-from orchestrator.errors import RollError, some_of
+from orchestrator.errors import RollError, listed, some_of
+from orchestrator.events import Notice
 from orchestrator.messages import Rolling
 from orchestrator.plain import to_plain
 from orchestrator.policy.hook_checks import hosts_without_hook, rolled_hosts, stage_hooks
+from orchestrator.policy.options import is_on
 from orchestrator.policy.selection import Stage
 from orchestrator.policy.serial import is_one_batch
 from orchestrator.result import ExitCode
@@ -71,8 +73,10 @@ class Run:
         self._take_up(stage, progress)
         if stage.limits:
             return self._roll(stage, stage.limits, progress)
-        announce(planner.advance(), None, loop.observer)
         is_needed = not self._tally.lost.union(progress.done).issuperset(stage.hosts) or not progress.begun
+        if is_needed and progress.done:
+            _refuse_to_repeat(stage, progress)
+        announce(planner.advance(), None, loop.observer)
         return not (stage.hosts and is_needed) or run_native(stage, progress.done, loop, self._tally)
 
     def _has_standby_in(self, stage: int) -> bool:
@@ -112,7 +116,6 @@ class Run:
             return
         upgraded = {host for host, record in loop.journal.left_out.items() if record.standing.upgraded}
         again = tuple(host for host in stage.hosts if host not in progress.done and host not in upgraded)
-        loop.warm.carry(("remember", tuple(stage.hosts)))
         for change in progress.carried:
             loop.warm.carry(change)
         if again:
@@ -126,7 +129,7 @@ class Run:
         planner, loop = self._planner, self._loop
         hooks = stage_hooks(stage.options, planner.fleet)
         limits = limits.without(progress.done.intersection(limits.hosts)) if progress.begun else limits
-        left_out = LeftOutHosts(loop.journal, stage, limits, hooks, {each.title for each in planner.coming[1:]})
+        left_out = LeftOutHosts(loop.journal, stage, limits, hooks, [*planner.past, *planner.coming])
         limits = replace(limits, already_out=limits.already_out | left_out.all_out, pausing=progress.pausing)
         if loop.journal.run.is_check:
             limits = replace(limits, pauses={})
@@ -140,7 +143,8 @@ class Run:
             loop.observer.tell(notice)
         for step, hook in stage.options.hook_files.items():
             if without := hosts_without_hook(step, stage, rolled, planner.fleet):
-                loop.observer.notice(f"The {step} hook ({hook.source}) has no play for {some_of(without)}.")
+                text = f"The {step} hook ({hook.source}) has no play for {some_of(without)}."
+                loop.observer.tell(Notice(text, urgent=True))
         if (changes := left_out.earlier_changes()) and (problem := loop.carry(("apply", changes))):
             raise RollError(
                 f"{problem}\nPut the hosts that are left out back by hand, and use ansible-roll restore --forget."
@@ -164,3 +168,15 @@ class Run:
         if index is not None and not self._loop.cut_off:
             self._loop.warm.end_playbook(index, sorted(self._tally.lost))
             self._project.relay_output()
+
+
+def _refuse_to_repeat(stage: Stage, progress: StageProgress) -> None:
+    """Hosts that failed a native play run it again as a batch of their own, which has its own run_once."""
+    (play,) = stage.plays
+    once = {spot.where for spot in play.findings.once_tasks}
+    repeated = [spot for spot in play.findings.overlap_hazards if spot.where in once]
+    if repeated and is_one_batch(play) and not is_on(stage.options.accept_changes):
+        raise RollError(
+            f"Running {stage} for {some_of(host for host in stage.hosts if host not in progress.done)} would repeat "
+            f"what it has done once for all:\n{listed(repeated)}\nIf that is harmless, add --accept-changes."
+        )

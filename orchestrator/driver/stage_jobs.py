@@ -20,9 +20,18 @@ from orchestrator.store.records import Kind
 
 class StageJobs:
     def __init__(
-        self, stage: Stage, limits: Limits, left_out: LeftOutHosts, loop: Loop, tally: Tally, ended_plays: Set[int]
+        self,
+        stage: Stage,
+        limits: Limits,
+        left_out: LeftOutHosts,
+        loop: Loop,
+        tally: Tally,
+        ended_plays: Set[int],
+        *,
+        runs_plays: bool = True,
     ) -> None:
         self.open_plays = tuple(number for number in stage.numbers if number not in ended_plays)
+        self._runs_plays = runs_plays
         self._stage = stage
         self._limits = limits
         self._hook_files = stage.options.hook_files
@@ -38,7 +47,7 @@ class StageJobs:
     def host_started(self, host: str) -> None:
         earlier = self._left_out.standings.get(host)
         self._plays_of[host] = self._stage.numbers if earlier else self.open_plays
-        if not (earlier and earlier.upgraded):
+        if self._runs_plays and not (earlier and earlier.upgraded):
             self._enter_gates(host)
 
     def host_ended(self, host: str, *, failed: bool) -> None:
@@ -58,12 +67,10 @@ class StageJobs:
         run = self._running.pop((host, job.balancer or ""))
         will_retry = run.step in (Step.PLAYS, Step.VERIFY) and run.attempt <= self._limits.retries
         will_retry &= not finished.result.interrupted
-        if run.step is Step.PLAYS and will_retry:
-            self._loop.carry(("remember", (host,)))
         result = finished.result
         # The probe before the stage is only a count.
         if run.in_cycle or host in self._limits.standby:
-            result = self._loop.carry_result(result)
+            result = self._loop.carry_result(result, () if job.hook else (host,))
             if job.hook:
                 self._left_out.add_hook_changes(host, run.balancer, result.delta)
         went_well = result.outcome is Outcome.OK
@@ -87,6 +94,7 @@ class StageJobs:
             tally.failed_in_hooks.add(host)
         else:
             tally.lose(result)
+            tally.failed_in_rolls.add(host)
             if host not in result.unreachable:
                 tally.failed.add(host)
         if result.error and not result.died:

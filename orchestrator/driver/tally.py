@@ -12,6 +12,7 @@ class Tally:
     def __init__(self) -> None:
         self.failed: set[str] = set()
         self.unreachable: set[str] = set()
+        self.failed_in_rolls: set[str] = set()
         self.failed_in_hooks: set[str] = set()
         self.unreachable_in_hooks: set[str] = set()
         """Balancers too."""
@@ -60,10 +61,12 @@ class Tally:
         self._early_end = self._early_end or (code, reason)
 
     def result(self, left_out: Iterable[LeftOut] = ()) -> Result:
-        failed = self.failed | self.unreachable | self.failed_in_hooks
-        unfinished = failed | self.interrupted
         records = sorted(left_out, key=lambda record: record.host)
         out = [record for record in records if record.standing.is_out]
+        # clear_host_errors can take a host off Ansible's list, but it does not put it back in service.
+        still_out = self.failed_in_rolls.intersection(record.host for record in out)
+        failed = self.failed | self.unreachable | self.failed_in_hooks | still_out
+        unfinished = failed | self.interrupted
         return Result(
             exit_code=self._exit_code(failed),
             done=[host for host in self.finished if host not in unfinished and host not in self.untouched],

@@ -23,8 +23,8 @@ _START = "import sys; sys.path.append(sys.argv[1]); import orchestrator.warm.mai
 
 Answers = Mapping[str, str | None]
 Carried = tuple[Any, ...]
-"""A change to what later jobs see: ("apply", delta), ("remember", hosts) before a try that may be
-taken back, or ("forget_try", hosts). The journal stores them as they are."""
+"""A change to what later jobs see, such as ("apply", delta, the hosts whose try it is) or ("forget_try", hosts).
+The journal stores them as they are."""
 
 
 class WarmProcessDied(Exception):

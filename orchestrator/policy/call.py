@@ -12,6 +12,7 @@ from orchestrator.errors import RollError
 from orchestrator.messages import Sources
 from orchestrator.policy.ansible_options import plain_options
 from orchestrator.policy.options import OPTIONS, Options, read_options
+from orchestrator.policy.values import NO_CLUSTER
 
 _NOT_PART_OF_THE_WORK = ("resume", "accept_changes", "state_dir", "json", "quiet")
 
@@ -44,7 +45,7 @@ class Call:
 
     def with_environment(self) -> "Call":
         def is_kept(name: str) -> bool:
-            is_password = "PASS" in name and not name.endswith("_FILE")
+            is_password = name.endswith(("_PASS", "_PASSWORD", "_PASSPHRASE")) and "_ASK_" not in name
             return name.startswith("ANSIBLE_") and not name.startswith("ANSIBLE_ROLL_") and not is_password
 
         return replace(self, environment={name: value for name, value in os.environ.items() if is_kept(name)})
@@ -73,6 +74,8 @@ class Call:
             config = read_config(options.config)
             options = options.over(config.options)
             sources = replace(sources, config_options=plain_options(config.ansible_options), places=config.places)
+        if options.cluster and options.cluster.value == NO_CLUSTER:
+            options = replace(options, cluster=None)
         every = [options, *(options.over(entry.value) for entry in options.plays)]
         hooks = dict.fromkeys(hook.value for each in every for hook in each.hook_files.values())
         return options, replace(sources, hooks=tuple(hooks))

@@ -135,7 +135,7 @@ class Options:
         "Continue the unfinished run that has the same playbooks and arguments, or else begin.")
     accept_changes: Given[bool] | None = _option(
         Topic.UNATTENDED, "accept-changes", values.switch,
-        "Resume although playbooks, roles or hooks have changed.", on_resume=True)
+        "Resume although playbooks, roles or hooks have changed, or a run_once task would repeat.", on_resume=True)
     lock: Given[str] | None = _option(
         Topic.UNATTENDED, "lock NAME", values.text,
         "Runs with the same lock exclude each other. Default: the inventory.")
@@ -144,7 +144,7 @@ class Options:
 
     cluster: Given[str] | None = _option(
         Topic.OTHER, "cluster ADDRESS", values.cluster,
-        "Run host jobs on this Dask cluster. TLS is required, except on loopback.", on_resume=True)
+        "Run host jobs on this Dask cluster, or on none. TLS is required, except on loopback.", on_resume=True)
     cluster_timeout: Given[float] | None = _option(
         Topic.OTHER, "cluster-timeout DURATION", values.cluster_timeout,
         f"A worker and the driver give each other up after this long. Default: {CLUSTER_TIMEOUT}s.")

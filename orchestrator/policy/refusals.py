@@ -82,7 +82,6 @@ def _nothing_is_bypassed(stage: Stage, fleet: Fleet) -> None:
     asked = [
         given
         for option, given in stage.options.given()
-        # Slots only narrow the play's own serial, and the rest of what is left out cannot take a service down.
         if option.topic in (Topic.LIMITS, Topic.HOOKS)
         and option.flag not in ("slots", "order", "hook-timeout")
         and (given not in for_groups or not hosts.isdisjoint(members_of(given.key, fleet)))
@@ -92,8 +91,10 @@ def _nothing_is_bypassed(stage: Stage, fleet: Fleet) -> None:
 
 
 def check_native_batches(stage: Stage, limits: Limits) -> None:
-    """A quota from the inventory is there for every playbook, so it refuses only one whose batches would break it."""
+    """Slots and the inventory's quotas are there for other plays too, so they refuse only batches that break them."""
     for batch in batches(stage.hosts, batch_sizes(stage.plays) or (len(stage.hosts),)):
+        if stage.options.slots and len(batch) > max(wave.slots for wave in limits.waves):
+            raise _would_not_hold(stage.options.slots.source, stage)
         for quota in limits.quotas:
             if not quota.in_progress_only and len(quota.hosts.intersection(batch)) > quota.size:
                 raise _would_not_hold(quota.source, stage)

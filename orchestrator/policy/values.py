@@ -14,6 +14,7 @@ from orchestrator.policy.sizes import Size, parse_size
 
 SHIPPED_HOOKS = ("haproxy", "nginx", "kubernetes", "aws")
 ORDERS = ("play", "longest-first")
+NO_CLUSTER = "none"
 MOST_RETRIES = 100
 
 
@@ -109,6 +110,8 @@ def notify(value: object) -> str:
 def cluster(value: object) -> str:
     from ipaddress import ip_address
 
+    if text(value).lower() == NO_CLUSTER:
+        return NO_CLUSTER
     parts = re.fullmatch(r"(?:(tcp|tls)://)?([\w.-]+|\[[0-9a-f:]+\]):([0-9]{1,5})/?", text(value).lower())
     if not parts:
         raise ValueError("this is not a scheduler's address. Use one such as tls://scheduler.example.com:8786.")

@@ -107,7 +107,7 @@ class StopAsked:
 
 @dataclass(frozen=True, slots=True)
 class NotRecorded:
-    """The jobs that would have taken this host out of service were not started, since a crash would hide it."""
+    """The host's drain or plays were not started, since a crash would have hidden them."""
 
     host: str
 

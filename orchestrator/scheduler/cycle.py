@@ -32,6 +32,8 @@ class Cycle:
         self.standing = standing
         self.failed = False
         """For good: no try is left."""
+        self.is_withdrawn = False
+        self._drained_before = standing.drained_on
         self.run: HookRun | None = None
         self._hooks = hooks
         self._retries = retries
@@ -51,6 +53,15 @@ class Cycle:
         if self.standing.upgraded:
             return self._enter(Step.VERIFY if self.standing.broken else Step.RESTORE)
         return self._enter(Step.PROBE if self.standing.found_out is None else Step.DRAIN)
+
+    def withdraw(self) -> list[RunJob]:
+        """The drain or plays that were asked for have not been started. Undo what has been."""
+        assert self.run
+        self.is_withdrawn = True
+        was_drained = self.run.step is Step.PLAYS and Step.DRAIN in self._hooks.steps
+        drained_on = self.standing.drained_on if was_drained else self._drained_before
+        self.standing = replace(self.standing, drained_on=drained_on, broken=False)
+        return self._enter(Step.RESTORE)
 
     def job_ended(self, ended: JobEnded) -> list[RunJob]:
         assert self.run

@@ -50,6 +50,7 @@ class Scheduler:
         self._pauses_to_resume = dict(limits.pausing)
         self._pausing: dict[str, bool] = {}
         """Whether each is done."""
+        self._not_needed: list[str] = []
         self._stop_asked = False
 
     @property
@@ -71,15 +72,14 @@ class Scheduler:
             case PauseOver(host) if host in self._pausing:
                 self._window.release(host, in_service=True, done=self._pausing.pop(host))
             case NotNeeded(hosts):
-                for host in hosts:
-                    self._window.drop(host)
+                # Dropped at the next Ready, since there is no window until the census is over.
+                self._not_needed += hosts
             case StopAsked():
                 self._stop_asked = True
                 self._census.give_up()
             case NotRecorded(host):
                 self._stop_asked = True
-                self.standings[host] = _UNTOUCHED
-                return [Record(host, _UNTOUCHED), *self._put_back(self.in_progress[host])]
+                return self._go_on(self.in_progress[host], self.in_progress[host].withdraw())
         return []
 
     @property
@@ -112,6 +112,8 @@ class Scheduler:
     def _next(self) -> list[Command]:
         if not self._census.over:
             return self._census.start_next()
+        while self._not_needed:
+            self._window.drop(self._not_needed.pop())
         if self._pauses_to_resume:
             host, seconds = self._pauses_to_resume.popitem()
             self._window.occupy(host)
@@ -141,7 +143,9 @@ class Scheduler:
     def _start(self, host: str) -> list[Command]:
         cycle = Cycle(host, self._hooks, self._limits.retries, self.standings.get(host, _UNTOUCHED))
         self.in_progress[host] = cycle
-        return [StartHost(host), *self._go_on(cycle, cycle.begin())]
+        # An earlier run's record becomes this run's, even if the host fails just as it did then.
+        taken_over = [Record(host, cycle.standing)] if cycle.standing.is_out else []
+        return [StartHost(host), *taken_over, *self._go_on(cycle, cycle.begin())]
 
     def _cycle_job_ended(self, ended: JobEnded) -> list[Command]:
         cycle = self.in_progress[ended.job.host]
@@ -185,6 +189,8 @@ class Scheduler:
 
     def _end(self, cycle: Cycle) -> list[Command]:
         host, done = cycle.host, not cycle.failed
+        if cycle.is_withdrawn and done:
+            return self._put_back(cycle)
         del self.in_progress[host]
         if cycle.standing.is_settled:
             self.standings.pop(host, None)

@@ -42,6 +42,9 @@ class LeftOut:
     stage_title: str
     since: float
     standing: Standing
+    tags: str = ""
+    hooks: frozenset[str] = frozenset()
+    """Names and digests of its drain and restore. A later run must share one to be trusted to undo the drain."""
 
     @property
     def balancers(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from ansible import context
@@ -20,8 +21,8 @@ _GUARDED_BALANCER = re.compile(r"roll_balancer\s*(\|\s*d(efault)?\b|is\s+(not\s+
 
 
 def describe(project: Project, asked: FleetQuestion) -> Fleet:
-    if asked.play:
-        project.loader.set_basedir(project.plays[asked.play - 1].folder)
+    if asked.plays:
+        project.loader.set_basedir(project.plays[asked.plays[0] - 1].folder)
     inventory = project.inventory
     hosts = [host for name in asked.hosts if (host := inventory.hosts.get(name))]
     groups = {group.name: group for host in hosts for group in host.get_groups()}
@@ -85,7 +86,13 @@ def _settings(project: Project, group: Any) -> dict[str, str]:
 def _refuse_settings_elsewhere(project: Project, asked: FleetQuestion, hosts: Iterable[Any]) -> None:
     """Anywhere but on a group they would be ignored, and the roll would be wider than its author thinks."""
     scopes = [("-e", project.variables.extra_vars)]
-    scopes += [(f"the vars of play {asked.play}", project.plays[asked.play - 1].play.vars)] if asked.play else []
+    for number in asked.plays:
+        play = project.plays[number - 1].play
+        # Its vars_files may not be there until earlier plays have run.
+        with suppress(AnsibleError):
+            scopes.append(
+                (f"play {number}", play.vars if asked.plays_run_first else project.variables.get_vars(play=play))
+            )
     scopes += [(f"host {host.name}", own_variables(project, host)) for host in hosts]
     for where, variables in scopes:
         for name in _SETTINGS.keys() & variables.keys():

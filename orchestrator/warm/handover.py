@@ -54,7 +54,7 @@ def hand_over(project: Project, *, has_callbacks: bool) -> Handover:
                     for each in beside_playbooks | beside_sources
                     for name in ("group_vars", "host_vars")
                 ),
-                *(os.path.join(each, name) for each in beside_playbooks for name in ("files", "collections")),
+                *(os.path.join(each, "collections") for each in beside_playbooks),
             ]
         ),
     )

@@ -18,6 +18,7 @@ from orchestrator.messages import Job, Rolling, Step
 from orchestrator.warm import compat
 from orchestrator.warm.delta import replay, unpack
 from orchestrator.warm.execution import execute
+from orchestrator.warm.names import is_template
 from orchestrator.warm.patching import wrap
 from orchestrator.warm.project import Project
 from orchestrator.warm.turns import TurnTaker
@@ -43,6 +44,8 @@ class HookJob:
         self._job = job
         self._host = host
         self._rolling = rolling
+        self._has_run = False
+        self._unmatched: str | None = None
         self._in_service: dict[str, object] = {}
         enter_hook(project, host, job.balancer, surge=job.surge)
         self._see_variables_beside(project.plays[job.plays[0] - 1].folder)
@@ -68,13 +71,20 @@ class HookJob:
                 went_on = execute(self._project, loaded, queue, partial(self._batches, turns, lock))
             if not went_on or queue._failed_hosts or queue._unreachable_hosts:
                 return False
+        if self._unmatched and not self._has_run:
+            raise AnsibleError(f"The {self._job.step} hook ran nowhere: {self._unmatched} matches no host.")
         return True
 
     def _batches(self, turns: TurnTaker, lock: ExitStack, play: Any, _native: object) -> list[list[Any]]:
         balancer, rolling = self._job.balancer, self._rolling
         # A hook that runs once for the host, such as verify, has no balancer of its own: there, they are bystanders.
         balancers = rolling.balancers if balancer is not None else ()
-        targets = hook_targets(self._matched(play), self._host, balancer, balancers, rolling.rolled_hosts)
+        matched = self._matched(play)
+        targets = hook_targets(matched, self._host, balancer, balancers, rolling.rolled_hosts)
+        self._has_run |= bool(targets)
+        # Plain patterns have been checked before the stage.
+        if not matched and is_template(play._ds.get("hosts")):
+            self._unmatched = f"`hosts: {','.join(play.hosts)}` at {play.get_path()}"
         if targets and balancer is not None and self._wants_lock(play):
             lock.enter_context(turns.holding(balancer))
         return [[self._project.inventory.get_host(name) for name in sorted(targets)]] if targets else []

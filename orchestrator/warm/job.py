@@ -155,7 +155,12 @@ class JobRun:
             )
             return batches
 
-        batches.may_go_on_from = lambda batch: self._link.ask(NextBatch(passed(batch), recorder.take_new_changes()))
+        def may_go_on_from(batch: Any) -> bool:
+            hosts = passed(batch)
+            failed = tuple({host.name for host in batch}.difference(hosts))
+            return bool(self._link.ask(NextBatch(hosts, failed, recorder.take_new_changes())))
+
+        batches.may_go_on_from = may_go_on_from
         went_on = execute(self._project, loaded, queue, still_to_run)
         if went_on and batches.reached_last:
             passed(batches[-1])

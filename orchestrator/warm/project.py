@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -33,15 +34,11 @@ class LoadedPlay:
     playbook_index: int
     playbook: Any
     play: Any
+    title: str = ""
 
     @property
     def folder(self) -> str:
         return str(self.play._included_path or self.playbook._basedir)
-
-    @property
-    def title(self) -> str:
-        file = os.path.basename(self.play.get_path().rpartition(":")[0])
-        return f"{file}: {self.play._ds.get('name') or self.play._ds.get('hosts')}"
 
 
 @dataclass
@@ -106,6 +103,7 @@ def load_project(sources: Sources) -> Project | None:
         read_before = set(project.loader._FILE_CACHE)
         project.plays += _load_playbook(project, path, index)
         project.first_read_by[index] = set(project.loader._FILE_CACHE) - read_before
+    project.plays = list(_titled(project.plays))
     for path in sources.hooks:
         project.hooks[path] = _load_playbook(project, _as_installed_here(path, sources), 0)
     for loaded in (*project.plays, *(each for hook in project.hooks.values() for each in hook)):
@@ -122,7 +120,17 @@ def load_again(project: Project, index: int) -> None:
     plays = _load_playbook(project, path, index)
     if len(plays) != len(numbers):
         raise RollError(f"{path} has gained or lost plays since the run began. Run it by itself.")
-    project.plays[numbers[0] : numbers[-1] + 1] = plays
+    for number, loaded in zip(numbers, plays, strict=True):
+        project.plays[number] = replace(loaded, title=project.plays[number].title)
+
+
+def _titled(plays: list[LoadedPlay]) -> Iterator[LoadedPlay]:
+    seen: Counter[str] = Counter()
+    for loaded in plays:
+        written, file = loaded.play._ds, os.path.basename(loaded.play.get_path().rpartition(":")[0])
+        title = " ".join(str(written.get("name") or f"{file}: {written.get('hosts')}").split())
+        seen[title] += 1
+        yield replace(loaded, title=title if seen[title] == 1 else f"{title} ({seen[title]})")
 
 
 def _as_installed_here(hook: str, sources: Sources) -> str:

@@ -143,12 +143,10 @@ class Server:
         # Otherwise each fork's first collection would touch, and so copy, every page.
         gc.freeze()
 
-    def apply(self, delta: Sequence[bytes]) -> None:
-        replay(self._project, delta)
+    def apply(self, delta: Sequence[bytes], tried: Sequence[str] = ()) -> None:
+        with self._tries.noting(tried):
+            replay(self._project, delta)
         gc.freeze()
-
-    def remember(self, hosts: Sequence[str]) -> None:
-        self._tries.remember(hosts)
 
     def forget_try(self, hosts: Sequence[str]) -> None:
         self._tries.forget(hosts)

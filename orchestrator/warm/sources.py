@@ -10,7 +10,7 @@ from ansible.playbook.role.definition import RoleDefinition
 
 from orchestrator.warm.patching import wrap
 
-_BESIDE_A_PLAYBOOK = ("templates", "library", "module_utils", "filter_plugins")
+_BESIDE_A_PLAYBOOK = ("files", "templates", "library", "module_utils", "filter_plugins")
 
 
 class SourceWatch:
@@ -33,6 +33,6 @@ class SourceWatch:
 
     def _find_role(self, original: Callable[..., Any], *args: Any) -> Any:
         name, path = original(*args)
-        parts = ("defaults", "files", "handlers", "meta", "tasks", "vars", *_BESIDE_A_PLAYBOOK)
+        parts = ("defaults", "handlers", "meta", "tasks", "vars", *_BESIDE_A_PLAYBOOK)
         self.folders.update(os.path.join(str(path), part) for part in parts)
         return name, path

@@ -89,7 +89,16 @@ def _any_errors_fatal(project: Project, play: Any) -> bool:
 
 
 def _bare(loaded: LoadedPlay, number: int) -> Play:
-    return Play(number, str(loaded.play.get_name()), loaded.play.get_path(), loaded.playbook_index, title=loaded.title)
+    only, skipped = sorted(set(loaded.play.only_tags) - {"all"}), sorted(loaded.play.skip_tags)
+    tags = " ".join([*only, *(f"-{tag}" for tag in skipped)])
+    return Play(
+        number,
+        str(loaded.play.get_name()),
+        loaded.play.get_path(),
+        loaded.playbook_index,
+        title=loaded.title,
+        tags=tags,
+    )
 
 
 def _foresee(project: Project, number: int, earlier: Sequence[Play], prompted: set[str]) -> tuple[Play, Reading]:
