@@ -3,12 +3,12 @@ VENV ?= .venv
 EXTRAS ?= test,test-aws,lint
 PYTEST_ARGS ?= -n auto --dist loadgroup
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench compiled
 
 demo: $(VENV)/has-package
 	$(VENV)/bin/ansible-roll demo
 
-test: $(VENV)/has-tools
+test: compiled
 	$(VENV)/bin/pytest $(PYTEST_ARGS)
 
 lint: $(VENV)/has-tools
@@ -18,8 +18,12 @@ lint: $(VENV)/has-tools
 	$(VENV)/bin/mypy $(wildcard playbooks/*/library/*.py playbooks/*/module_utils/*.py)
 	$(VENV)/bin/lint-imports
 
-bench: $(VENV)/has-tools
+bench: compiled
 	$(VENV)/bin/python -m benchmarks $(BENCH_ARGS)
+
+# As pip does for an installed package. With PYTHONDONTWRITEBYTECODE, every process would compile it again.
+compiled: $(VENV)/has-tools
+	$(VENV)/bin/python -m compileall -q orchestrator
 
 $(VENV)/has-package: setup.cfg
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'

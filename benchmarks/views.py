@@ -1,6 +1,5 @@
 """What the views cost: the live view's CPU time, and how long the quick commands take."""
 
-import compileall
 import os
 import resource
 import time
@@ -9,7 +8,6 @@ from pathlib import Path
 import pexpect
 import psutil
 
-import orchestrator
 from benchmarks.measure import ROLL, Timing, compare, environment, project, scaled, timed
 
 HOSTS, SLOTS = 1000, 10
@@ -39,8 +37,6 @@ def in_terminal(folder: Path, *options: str) -> Timing:
 
 def run(rounds: int) -> None:
     """1,000 hosts, 10 slots, one `debug` task, in an 80x24 terminal. Then the quick commands, after a roll of 20."""
-    # As pip does when it installs the package, and has done for Ansible.
-    compileall.compile_dir(Path(orchestrator.__file__).parent, quiet=1)
     plays = [{"hosts": "web", "gather_facts": False, "serial": SLOTS, "tasks": [{"debug": {"msg": "nothing"}}]}]
 
     def roll(*options: str) -> Timing:

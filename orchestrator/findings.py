@@ -39,6 +39,8 @@ class Findings:
     last_host_tasks: tuple[Spot, ...] = ()
     once_tasks: tuple[Spot, ...] = ()
     """Tasks that one batch gives to its first host in the play's order."""
+    changes_once: tuple[Spot, ...] = ()
+    """run_once tasks that can change something."""
     named_hosts: tuple[NamedHost, ...] = ()
     delegated_commands: tuple[Spot, ...] = ()
     """Commands that several jobs may run on one host at the same time, for want of `throttle: 1`."""

@@ -96,6 +96,14 @@ def test_ctrl_c_stops_and_a_second_ends_the_hosts(site, twice):
     assert "of 4 done" not in screen.with_history and not screen.emulated.cursor.hidden
 
 
+def test_after_a_failure_it_says_that_no_more_hosts_start(site):
+    site.playbook(play(sh("[ $h != web1 ] && await '[ -e go ]'"), serial=2))
+    screen = watch(site)
+    assert "Waiting" not in screen.until("1 failed", "Stopping No more hosts start")
+    (site.out / "go").touch()
+    assert screen.exit_code() == 2
+
+
 def test_a_lost_terminal_strands_no_host(site):
     site.playbook(play(sh("await '[ -e go ]'", name="Unpack"), serial=1))
     screen = watch(site, *site.hooks())

@@ -55,7 +55,7 @@ class RolledStage:
         self._started_at: dict[str, float] = {}
         self._pausing: set[str] = set()
         self._pauses_end: list[tuple[float, str]] = []
-        self._waiting: dict[str, list[str]] = {}
+        self._waiting: tuple[dict[str, tuple[str, ...]], bool] = ({}, False)
         self._stopped_by: str | None = None
 
     def run(self) -> bool:
@@ -183,12 +183,12 @@ class RolledStage:
             self._tell(HostEnded(host, True))
 
     def _say_who_waits(self) -> None:
-        if (
-            self._loop.observer.is_watching
-            and (waiting := self._scheduler.blocked(_MOST_WAITING_SHOWN)) != self._waiting
-        ):
-            self._waiting = waiting
-            self._tell(HostsWaiting({limit: tuple(hosts) for limit, hosts in waiting.items()}))
+        if self._loop.observer.is_watching:
+            reasons = {limit: tuple(hosts) for limit, hosts in self._scheduler.blocked(_MOST_WAITING_SHOWN).items()}
+            stopping = self._scheduler.failed_too_often or bool(self._stopped_by)
+            if (reasons, stopping) != self._waiting:
+                self._waiting = (reasons, stopping)
+                self._tell(HostsWaiting(reasons, stopping))
 
     def _explain_end(self) -> None:
         blocked, tally = self._scheduler.blocked(), self._tally

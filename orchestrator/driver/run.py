@@ -173,8 +173,7 @@ class Run:
 def _refuse_to_repeat(stage: Stage, progress: StageProgress) -> None:
     """Hosts that failed a native play run it again as a batch of their own, which has its own run_once."""
     (play,) = stage.plays
-    once = {spot.where for spot in play.findings.once_tasks}
-    repeated = [spot for spot in play.findings.overlap_hazards if spot.where in once]
+    repeated = play.findings.changes_once
     if repeated and is_one_batch(play) and not is_on(stage.options.accept_changes):
         raise RollError(
             f"Running {stage} for {some_of(host for host in stage.hosts if host not in progress.done)} would repeat "

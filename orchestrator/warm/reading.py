@@ -42,7 +42,8 @@ class Reading:
     def findings(self) -> Findings:
         placed = [self._place(task) for task in self._in_step]
         lockstep = Lockstep(self._project, self._play, self._variables, placed)
-        overlap = [*self._changes_once(placed), *self._batch_readers()] if self._play._ds.get("serial") else []
+        changes_once = tuple(self._changes_once(placed))
+        overlap = [*changes_once, *self._batch_readers()] if self._play._ds.get("serial") else []
         delegated_commands = tuple(self._delegated_commands())
         firsts = [(task, self._firsts[task._uuid]) for task in self._in_step if task._uuid in self._firsts]
         named_hosts = tuple(each for task, named in firsts if named.group for each in self._named_hosts(task, named))
@@ -61,6 +62,7 @@ class Reading:
                 for task in self._lasts
             ),
             once_tasks=tuple(spot(task) for task in self._in_step if self._falls_to_first_of_batch(task)),
+            changes_once=changes_once,
             named_hosts=named_hosts,
             delegated_commands=delegated_commands,
             unresolved_includes=tuple(dict.fromkeys(self._walk.unresolved)),
