@@ -1,11 +1,8 @@
 """Ordinary modules over a real sshd on loopback. Its CPU time, which is the hosts', is not counted."""
 
-import signal
 import sys
 import tempfile
 from pathlib import Path
-
-import psutil
 
 from benchmarks.measure import ROLL, compare, scaled
 from benchmarks.peers import LEFT_OUT, Side, Work, against_ours, race, sides
@@ -42,14 +39,6 @@ def work(keys: Path, port: int, addresses: list[str]) -> Work:
     return Work(hosts, {"tasks": TASKS}, FILES, shared)
 
 
-def leave_home(keys: Path) -> None:
-    """The user's own shell start-up files would run before every module, and can take longer than it."""
-    with (keys / "sshd_config").open("a") as settings:
-        print(f"SetEnv HOME={keys}", file=settings)
-    (server,) = psutil.Process().children()
-    server.send_signal(signal.SIGHUP)
-
-
 def run(rounds: int) -> None:
     """20 hosts over SSH with pipelining, 10 slots: `copy`, `template`, `lineinfile`, `command` and `stat`."""
     addresses = [f"127.0.0.{n + 1}" for n in range(scaled(HOSTS))]
@@ -57,6 +46,5 @@ def run(rounds: int) -> None:
     if "Mitogen" not in LEFT_OUT:
         among[WITH_MITOGEN] = Side(ROLL, among["Mitogen"].keywords)
     with tempfile.TemporaryDirectory() as keys, sshd(Path(keys), addresses) as port:
-        leave_home(Path(keys))
         each = work(Path(keys), port, addresses)
         compare(rounds, lambda: race(each, among), [*against_ours(), ("Mitogen", WITH_MITOGEN)])

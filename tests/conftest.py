@@ -8,6 +8,14 @@ from tests.dask_cluster import dask_cluster
 from tests.site import Site
 
 
+@pytest.fixture(scope="session", autouse=True)
+def quicker_modules(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("COMPILED_MODULES", str(tmp_path_factory.mktemp("compiled")))
+        patch.setenv("PYTHONPATH", str(Path(__file__).with_name("hosts_python")), prepend=os.pathsep)
+        yield
+
+
 @pytest.fixture
 def site(tmp_path, monkeypatch):
     made = Site(tmp_path / "site")
@@ -28,7 +36,7 @@ def scratch(site):
         yield Path(folder)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     with dask_cluster(tmp_path_factory.mktemp("dask")) as started:
         yield started

@@ -56,6 +56,8 @@ def sshd(folder, addresses):
         f"HostKey {folder}/host_key",
         f"AuthorizedKeysFile {folder}/key.pub",
         f"AllowUsers {getpass.getuser()}",
+        # The user's own shell start-up files would run before every module, and can take longer than it.
+        f"SetEnv HOME={folder}",
         "PidFile none",
         "StrictModes no",
         "PasswordAuthentication no",

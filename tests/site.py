@@ -19,7 +19,7 @@ LOCAL = '[all:vars]\nansible_connection=local\nansible_python_interpreter="{{ an
 # Sourced by the tests' tasks. `await` is a gate: it gives up with its own exit code, so a test never hangs.
 STEPS = """
 log() { echo "$*" >> log; }
-await() { n=0; until eval "$*"; do n=$((n + 1)); [ $n -lt 3000 ] || exit 99; sleep 0.02; done; }
+await() { n=0; until eval "$*"; do n=$((n + 1)); [ $n -lt 900 ] || exit 99; sleep 0.1; done; }
 logged() { cat log 2>/dev/null | grep -c -- "$1"; }
 """
 
@@ -48,7 +48,7 @@ def wait_until(condition):
     deadline = time.monotonic() + PATIENCE
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        time.sleep(0.05)
     return value
 
 

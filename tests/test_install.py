@@ -5,8 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from tests.site import BIN
 
 CHECKOUT = Path(__file__).parents[1]
@@ -32,25 +30,28 @@ def assert_demo_rolled(folder):
         assert (folder / "fleet" / f"{edge}.conf").read_text() == "".join(f"{host} up\n" for host in hosts)
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_demo_and_the_library_run_from_an_installed_package(site, tmp_path, source):
-    copy = tmp_path / "source"
+def test_the_demo_and_the_library_run_from_a_wheel_and_from_a_git_url(site, tmp_path):
+    copy, pip = tmp_path / "source", tmp_path / "venv/bin/pip"
     shutil.copytree(CHECKOUT, copy, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__"))
-    if source == "wheel":
-        call(sys.executable, "-m", "build", "-o", tmp_path, copy, stdout=subprocess.DEVNULL)
-        (package,) = tmp_path.glob("*.whl")
-    else:
-        author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-        for words in (["init", "-q"], ["add", "."], [*author, "commit", "-qm", "Test"]):
-            call("git", *words, cwd=copy)
-        package = f"git+file://{copy}"
-    call(sys.executable, "-m", "venv", tmp_path / "venv")
-    call(tmp_path / "venv/bin/pip", "install", "-q", package)
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (
+        ["init", "-q"],
+        ["add", "."],
+        [*author, "commit", "-qm", "Test"],
+        ["clone", "-q", "--bare", ".", "../git"],
+    ):
+        call("git", *words, cwd=copy)
+    call(sys.executable, "-m", "build", "-o", tmp_path, copy, stdout=subprocess.DEVNULL)
     shutil.rmtree(copy)
-
-    assert site.run([tmp_path / "venv/bin/ansible-roll", "demo", "demo"]).code == 0
-    assert_demo_rolled(site.root / "demo")
-    assert site.run([tmp_path / "venv/bin/python", "-c", FROM_A_THREAD]).code == 0
+    call(sys.executable, "-m", "venv", tmp_path / "venv")
+    for package in (*tmp_path.glob("*.whl"), f"git+file://{tmp_path}/git"):
+        call(pip, "install", "-q", package)
+        assert site.run([tmp_path / "venv/bin/ansible-roll", "demo", "demo"]).code == 0
+        assert_demo_rolled(site.root / "demo")
+        assert site.run([tmp_path / "venv/bin/python", "-c", FROM_A_THREAD]).code == 0
+        assert list(tmp_path.glob("venv/lib/*/*/orchestrator/playbooks/haproxy/library/*.py"))
+        shutil.rmtree(site.root / "demo")
+        call(pip, "uninstall", "-qy", "ansible-roll")
 
 
 def test_the_demo_overwrites_nothing(site):
