@@ -8,7 +8,8 @@ from benchmarks.measure import ROLL, compare, scaled
 from benchmarks.peers import LEFT_OUT, Side, Work, against_ours, race, sides
 from tests.servers import sshd
 
-HOSTS, SLOTS = 20, 10
+# One sshd listens on at most 16 addresses.
+HOSTS, SLOTS = 16, 8
 WITH_MITOGEN = "ansible-roll with Mitogen"
 
 HOME = "{{ playbook_dir }}/out/{{ inventory_hostname }}"
@@ -40,7 +41,7 @@ def work(keys: Path, port: int, addresses: list[str]) -> Work:
 
 
 def run(rounds: int) -> None:
-    """20 hosts over SSH with pipelining, 10 slots: `copy`, `template`, `lineinfile`, `command` and `stat`."""
+    """16 hosts over SSH with pipelining, 8 slots: `copy`, `template`, `lineinfile`, `command` and `stat`."""
     addresses = [f"127.0.0.{n + 1}" for n in range(scaled(HOSTS))]
     among = sides(SLOTS)
     if "Mitogen" not in LEFT_OUT:

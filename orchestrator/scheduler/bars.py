@@ -4,6 +4,7 @@ A host is parked by its rank in the order of starts. One that already counts as 
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from heapq import heappop, heappush
 
 from orchestrator.scheduler.limits import OneAtATime
@@ -12,7 +13,11 @@ from orchestrator.scheduler.limits import OneAtATime
 class Room:
     """Open while something is left: places in a quota, or, counting up from below, hosts to wait for."""
 
-    def __init__(self, label: str, left: int, *, counts_out: bool) -> None:
+    __slots__ = ("_left", "_parked", "_rooms_of", "counts_out", "label")
+
+    def __init__(self, label: str, left: int, rooms_of: "Sequence[Sequence[Room]]", *, counts_out: bool) -> None:
+        """`rooms_of` has every room of the host of each rank."""
+        self._rooms_of = rooms_of
         self.label = label
         self.counts_out = counts_out
         self._left = left
@@ -28,7 +33,20 @@ class Room:
         heappush(self._parked, rank)
 
     def unpark(self) -> int | None:
-        return heappop(self._parked) if self._parked and self.admits("", self._parked[0] < 0) else None
+        """The first host that no room keeps waiting. Those before it move to a room that does."""
+        parked, rooms_of = self._parked, self._rooms_of
+        if parked and parked[0] < 0:
+            return heappop(parked) if self.admits("", True) else None
+        # Under overlapping quotas most of a stage's work is here, so it looks nothing up by name.
+        while parked and self._left > 0:
+            rank = heappop(parked)
+            for room in rooms_of[rank]:
+                if room._left <= 0:
+                    heappush(room._parked, rank)
+                    break
+            else:
+                return rank
+        return None
 
 
 class Apart:

@@ -109,10 +109,11 @@ class Window:
         if host in self._out:
             self._out.remove(host)
             self._costs_nothing.discard(host)
-            for bar in self._bars.get(host, ()):
-                if bar.counts_out:
-                    bar.count(host, -1)
-                    self._wake(bar)
+            freed = [bar for bar in self._bars.get(host, ()) if bar.counts_out]
+            for bar in freed:
+                bar.count(host, -1)
+            for bar in freed:
+                self._wake(bar)
 
     def can_spare(self, host: str) -> bool:
         """Whether every limit on hosts out of service holds with this one wholly out."""
@@ -135,14 +136,16 @@ class Window:
             for host in hosts:
                 lists[host].append(bar)
 
+        rooms_of: list[tuple[Room, ...]] = []
         for order in limits.after:
-            room = Room(order.label, 1 - len(order.awaited), counts_out=False)
+            room = Room(order.label, 1 - len(order.awaited), rooms_of, counts_out=False)
             add(room, order.waiting, self._bars)
             add(room, order.awaited, self._awaited_by)
         for quota in limits.quotas:
-            room = Room(quota.label, quota.size, counts_out=not quota.in_progress_only)
+            room = Room(quota.label, quota.size, rooms_of, counts_out=not quota.in_progress_only)
             add(room, quota.hosts, self._bars)
             add(room, quota.hosts if quota.in_progress_only else (), self._in_progress)
+        rooms_of += (tuple(bar for bar in self._bars.get(host, ()) if isinstance(bar, Room)) for host in self._hosts)
         for rule in limits.one_at_a_time:
             add(Apart(rule), rule.values, self._bars)
 
