@@ -64,7 +64,9 @@ def replay_gives_the_same(scenario):
 
 
 @pytest.mark.parametrize("holds", [no_limit_is_exceeded, no_slot_is_idle, it_ends_or_says_why, replay_gives_the_same])
-def test_property(holds):
+@pytest.mark.parametrize("largest_scanned", [3, 1000])
+def test_property(holds, largest_scanned, monkeypatch):
+    monkeypatch.setattr(bars, "LARGEST_SCANNED", largest_scanned)
     SEEDED(given(scenarios())(holds))()
 
 
@@ -74,7 +76,7 @@ def forgetful(original):
 
 
 BROKEN_RULES = [
-    (no_limit_is_exceeded, bars.Room, "admits", lambda _: lambda self, host, out: self._left >= 0),
+    (no_limit_is_exceeded, bars.Room, "admits", lambda _: lambda self, host, out: self.left >= 0),
     (no_limit_is_exceeded, bars.Apart, "admits", lambda _: lambda self, host, out: True),
     (
         no_limit_is_exceeded,

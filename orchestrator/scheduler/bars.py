@@ -3,49 +3,83 @@
 A host is parked by its rank in the order of starts. One that already counts as out has a negative rank.
 """
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from heapq import heappop, heappush
 
 from orchestrator.scheduler.limits import OneAtATime
 
+LARGEST_SCANNED = 1000
+
 
 class Room:
     """Open while something is left: places in a quota, or, counting up from below, hosts to wait for."""
 
-    __slots__ = ("_left", "_parked", "_rooms_of", "counts_out", "label")
+    __slots__ = ("_parked", "counts_out", "label", "left")
 
-    def __init__(self, label: str, left: int, rooms_of: "Sequence[Sequence[Room]]", *, counts_out: bool) -> None:
-        """`rooms_of` has every room of the host of each rank."""
-        self._rooms_of = rooms_of
+    def __init__(self, label: str, left: int, *, counts_out: bool) -> None:
         self.label = label
         self.counts_out = counts_out
-        self._left = left
+        self.left = left
         self._parked: list[int] = []
 
     def admits(self, host: str, is_out: bool) -> bool:
-        return self._left >= (0 if is_out and self.counts_out else 1)
+        return self.left >= (0 if is_out and self.counts_out else 1)
 
     def count(self, host: str, change: int) -> None:
-        self._left -= change
+        self.left -= change
 
     def park(self, host: str, rank: int) -> None:
         heappush(self._parked, rank)
 
     def unpark(self) -> int | None:
-        """The first host that no room keeps waiting. Those before it move to a room that does."""
-        parked, rooms_of = self._parked, self._rooms_of
-        if parked and parked[0] < 0:
-            return heappop(parked) if self.admits("", True) else None
-        # Under overlapping quotas most of a stage's work is here, so it looks nothing up by name.
-        while parked and self._left > 0:
-            rank = heappop(parked)
-            for room in rooms_of[rank]:
-                if room._left <= 0:
-                    heappush(room._parked, rank)
+        return heappop(self._parked) if self._parked and self.admits("", self._parked[0] < 0) else None
+
+
+class SmallRoom(Room):
+    """Looks through its members when it has room, instead of having them parked on it.
+
+    Under overlapping quotas a parked host would move a hundred times before it starts, each time to other memory.
+    """
+
+    __slots__ = ("_asleep", "_other_rooms", "_ranks")
+
+    def __init__(self, label: str, left: int, asleep: set[int]) -> None:
+        """`asleep` is shared by all small rooms: the hosts that one of them has kept waiting."""
+        super().__init__(label, left, counts_out=True)
+        self._asleep = asleep
+        self._ranks: list[int] = []
+        self._other_rooms: list[tuple[Room, ...]] = []
+
+    def add(self, rank: int, rooms: Sequence[Room]) -> None:
+        """In the order of ranks."""
+        self._ranks.append(rank)
+        own = rooms.index(self)
+        self._other_rooms.append((*rooms[:own], *rooms[own + 1 :]))
+
+    def remove(self, rank: int) -> None:
+        index = bisect_left(self._ranks, rank)
+        if self._ranks[index : index + 1] == [rank]:
+            del self._ranks[index], self._other_rooms[index]
+
+    def park(self, host: str, rank: int) -> None:
+        if rank < 0:
+            super().park(host, rank)
+        else:
+            self._asleep.add(rank)
+
+    def unpark(self) -> int | None:
+        if self._parked or self.left <= 0 or not self._asleep:
+            return super().unpark()
+        for index, rooms in enumerate(self._other_rooms):
+            for room in rooms:
+                if room.left <= 0:
                     break
             else:
-                return rank
+                if (rank := self._ranks[index]) in self._asleep:
+                    self._asleep.remove(rank)
+                    return rank
         return None
 
 

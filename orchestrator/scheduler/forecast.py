@@ -26,8 +26,7 @@ class Simulation:
 
 def simulate(limits: Limits, durations: Mapping[str, float]) -> Simulation:
     """A stage in which every host succeeds."""
-    rolled = set(limits.hosts)
-    standings = {host: Standing(broken=True) for host in limits.already_out & rolled}
+    standings = {host: Standing(broken=True) for host in limits.already_out & durations.keys()}
     scheduler = Scheduler(limits, Hooks(), standings)
     now, peak = 0.0, 0
     due: list[tuple[float, int, Fact]] = []

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Set
 from heapq import heapify, heappop, heappush
 from itertools import islice
 
-from orchestrator.scheduler.bars import Apart, Bar, Room
+from orchestrator.scheduler import bars
+from orchestrator.scheduler.bars import Apart, Bar, Room, SmallRoom
 from orchestrator.scheduler.limits import Limits, Wave
 
 SLOTS = "slots"
@@ -33,7 +34,10 @@ class Window:
         self._woken_by: dict[int, Bar] = {}
         for host in out:
             self.count_out(host)
-        self._ready = [self._rank(host) for host in limits.hosts if host in self._waiting and host not in self._first]
+        later = out | self._held | set(self._first)
+        self._unseen = [rank for rank in reversed(range(len(self._hosts))) if self._hosts[rank] not in later]
+        """Already in order, so they need not pass through the heap."""
+        self._ready = [self._rank(host) for host in out if host in self._waiting and host not in self._first]
         heapify(self._ready)
         self._waves = list(reversed(limits.waves))
         self._started_in_wave = 0
@@ -67,6 +71,8 @@ class Window:
         """The host will not be put back."""
         if host in self._first:
             self._first.remove(host)
+        for room in self._small_rooms(host):
+            room.remove(self._ranks[host])
 
     def put_back(self, host: str, *, partly_out: bool) -> None:
         """The host has not been touched, and waits again."""
@@ -122,6 +128,7 @@ class Window:
     def blocked(self, most: int | None = None) -> dict[str, list[str]]:
         """The waiting hosts, or the first of them, by the label of a limit that keeps them waiting."""
         blocked = defaultdict(list)
+        most = min(len(self._waiting) + len(self._held), len(self._hosts) if most is None else most)
         for host in islice((host for host in self._hosts if host in self._waiting or host in self._held), most):
             if host in self._held:
                 blocked[STANDING_IN].append(host)
@@ -136,18 +143,32 @@ class Window:
             for host in hosts:
                 lists[host].append(bar)
 
-        rooms_of: list[tuple[Room, ...]] = []
         for order in limits.after:
-            room = Room(order.label, 1 - len(order.awaited), rooms_of, counts_out=False)
+            room = Room(order.label, 1 - len(order.awaited), counts_out=False)
             add(room, order.waiting, self._bars)
             add(room, order.awaited, self._awaited_by)
+        asleep: set[int] = set()
         for quota in limits.quotas:
-            room = Room(quota.label, quota.size, rooms_of, counts_out=not quota.in_progress_only)
+            if quota.in_progress_only or len(quota.hosts) > bars.LARGEST_SCANNED:
+                room = Room(quota.label, quota.size, counts_out=not quota.in_progress_only)
+            else:
+                room = SmallRoom(quota.label, quota.size, asleep)
             add(room, quota.hosts, self._bars)
             add(room, quota.hosts if quota.in_progress_only else (), self._in_progress)
-        rooms_of += (tuple(bar for bar in self._bars.get(host, ()) if isinstance(bar, Room)) for host in self._hosts)
+        rooms_of = [self._small_rooms(host) for host in self._hosts]
+        members: defaultdict[SmallRoom, list[int]] = defaultdict(list)
+        for rank, rooms in enumerate(rooms_of):
+            for each in rooms:
+                members[each].append(rank)
+        # One room at a time, so that what it looks through lies together in memory.
+        for each, ranks in members.items():
+            for rank in ranks:
+                each.add(rank, rooms_of[rank])
         for rule in limits.one_at_a_time:
             add(Apart(rule), rule.values, self._bars)
+
+    def _small_rooms(self, host: str) -> list[SmallRoom]:
+        return [bar for bar in self._bars.get(host, ()) if isinstance(bar, SmallRoom)]
 
     def _rank(self, host: str) -> int:
         # Those that are out go first. As an index, a negative rank still finds the same host.
@@ -171,8 +192,9 @@ class Window:
         return host if host in self._waiting and not self._closed_bar(host) else None
 
     def _next_ready(self) -> str | None:
-        while self._ready:
-            rank = heappop(self._ready)
+        while self._ready or self._unseen:
+            is_woken = self._ready and not (self._unseen and self._unseen[-1] < self._ready[0])
+            rank = heappop(self._ready) if is_woken else self._unseen.pop()
             host = self._hosts[rank]
             closed = self._closed_bar(host) if host in self._waiting else None
             if closed:
