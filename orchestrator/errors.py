@@ -33,8 +33,11 @@ def count_of(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def listed(items: Iterable[object]) -> str:
-    return "\n".join(f"  {item}" for item in items)
+def listed(items: Iterable[object], most: int | None = None) -> str:
+    lines = list(items)
+    if most is not None and len(lines) > most:
+        lines[most:] = [f"and {len(lines) - most} more"]
+    return "\n".join(f"  {line}" for line in lines)
 
 
 def duration_text(seconds: float) -> str:

@@ -40,5 +40,5 @@ def other_files(ours: Mapping[str, str], theirs: Mapping[str, str]) -> str | Non
         for path in sorted({*ours, *theirs})
         if ours.get(path) != theirs.get(path)
     ]
-    shown = listed([*other[:_MOST_SHOWN], *([f"and {len(other) - _MOST_SHOWN} more"] if other[_MOST_SHOWN:] else [])])
+    shown = listed(other, _MOST_SHOWN)
     return f"its project is not the driver's:\n{shown}\nCopy the project to the same path there." if other else None

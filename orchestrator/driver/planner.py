@@ -43,7 +43,7 @@ class Planner:
         if not rolled:
             return FleetQuestion(balancers=balancers)
         before = self.plays[coming[0].numbers[0] - 1 : rolled[-1].numbers[0] - 1]
-        variables = frozenset(name for stage in rolled for name in _variables(stage.options))
+        variables = frozenset(name for stage in rolled for name in stage.options.host_variables)
         members = (host for stage in rolled for play in stage.plays for host in play.members)
         return FleetQuestion(
             plays=rolled[0].numbers,
@@ -65,7 +65,3 @@ def as_they_began(plays: Sequence[Play], stage: BegunStage) -> list[Play]:
         else play
         for play in plays
     ]
-
-
-def _variables(options: Options) -> list[str]:
-    return [*(given.key for given in options.quota_by), *(given.value for given in options.one_at_a_time)]

@@ -109,8 +109,7 @@ def _unknown(stage: Stage, fleet: Fleet) -> Iterator[str]:
             yield from (f"hazards behind {spot}" for spot in play.findings.unresolved_includes)
     if stage.rolled:
         options = stage.options
-        used = {*(given.key for given in options.quota_by), *(given.value for given in options.one_at_a_time)}
-        if variables := sorted(used & fleet.values_to_come):
+        if variables := sorted(options.host_variables & fleet.values_to_come):
             yield f"the limits by {some_of(variables)}, which an earlier play may set"
         if Step.PROBE in options.hook_files:
             yield "which hosts the probe will find out of service"

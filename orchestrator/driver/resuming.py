@@ -85,10 +85,9 @@ class EarlierRun:
 
     def check_files(self) -> None:
         if changed := differences(self.project.digests, self.project.folders):
-            more = len(changed) - _MOST_DIFFERENCES_SHOWN
             raise RollError(
                 f"The project has changed since run {self.run.id} began, and the hosts that are done had the old one:\n"
-                f"{listed([*changed[:_MOST_DIFFERENCES_SHOWN], *([f'and {more} more'] if more > 0 else [])])}\n"
+                f"{listed(changed, _MOST_DIFFERENCES_SHOWN)}\n"
                 "To go on with the new one, add --accept-changes. To give it to every host, begin a new run."
             )
 

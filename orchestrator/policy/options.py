@@ -177,6 +177,11 @@ class Options:
                 files[step] = own
         return files
 
+    @property
+    def host_variables(self) -> set[str]:
+        """Those that limits read."""
+        return {*(given.key for given in self.quota_by), *(given.value for given in self.one_at_a_time)}
+
     def given(self) -> Iterator[tuple[Option, Given[Any]]]:
         for keyword, option in OPTIONS.items():
             value = getattr(self, keyword)
