@@ -5,6 +5,7 @@ import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, redirect_stderr, redirect_stdout
+from importlib import import_module
 from typing import Any
 
 import ansible.template
@@ -14,6 +15,7 @@ from ansible.release import __version__
 VERSION = tuple(int(part) for part in __version__.split(".")[:2])
 _TAGS_DATA = VERSION >= (2, 19)
 
+lazy_containers: Any = None
 if _TAGS_DATA:
     from ansible._internal._task import TaskContext
     from ansible._internal._templating._jinja_bits import _TemplateCompileContext
@@ -85,6 +87,12 @@ def run_worker_here(worker: Any) -> None:
     finally:
         if _secret_masker:
             context._new_secrets.unregister()
+
+
+def load_module_codecs() -> None:
+    """From 2.19, every worker that runs a module imports these."""
+    for way in ("c2m", "m2c") if _TAGS_DATA else ():
+        import_module(f"ansible.module_utils._internal._json._profiles._module_legacy_{way}")
 
 
 def mask(text: str) -> str:

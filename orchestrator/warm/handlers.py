@@ -77,7 +77,7 @@ class HandlerMemory(CallbackBase):  # type: ignore[misc]
     def _task_ended(self, result: Any, counts: bool = True) -> None:
         host = result._host.name
         foreseen = self._foreseen.pop(host, set())
-        if counts and compat.returned_data(result).get("changed"):
+        if foreseen and counts and compat.returned_data(result).get("changed"):
             self._notified[host] |= foreseen
         self._report(host)
 

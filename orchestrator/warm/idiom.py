@@ -13,6 +13,7 @@ _LIST = rf"(?P<hosts>{HOST_LIST})[\s)]*"
 _EQUALS = r"[\s)]*(?:==|is\s+(?:eq|equalto)\b)[\s(]*"
 _HOST = r"\binventory_hostname\b"
 _INDEX = rf"{_LIST}\.index\(\s*{_HOST}\s*\)"
+_HOST_LIST = re.compile(HOST_LIST)
 _VARIABLE = re.compile(r"""(?<![\w.'"])[A-Za-z_]\w*""")
 
 
@@ -87,6 +88,6 @@ class Idioms:
         def definition(name: re.Match[str]) -> str:
             code = " ".join(code_in(self._facts.get(name[0], variables.get(name[0]))))
             spelt = self._spelt_out(code, variables, depth - 1)
-            return f"({spelt})" if re.search(HOST_LIST, spelt) else name[0]
+            return f"({spelt})" if _HOST_LIST.search(spelt) else name[0]
 
         return _VARIABLE.sub(definition, text) if depth and text else text

@@ -28,7 +28,6 @@ from orchestrator.warm.patching import wrap
 from orchestrator.warm.project import Project
 from orchestrator.warm.prompts import Prompter
 from orchestrator.warm.queue import make_queue
-from orchestrator.warm.shortcuts import take_shortcuts
 from orchestrator.warm.task_times import TaskTimes
 from orchestrator.warm.turns import TurnTaker
 
@@ -79,7 +78,6 @@ class JobRun:
         # Ids of included tasks count on from here in every fork, and callbacks tell tasks apart by them.
         ansible.utils.vars.random_int = secrets.token_hex(4)
         setting.prompter.ask = link.ask
-        take_shortcuts()
         if handover := self._project.sources.handover:
             WorkerGuard(self._project, job, link, handover, setting.same_files)
         wrap(StrategyBase, "_queue_task", self._name_host_in_prompts)
@@ -106,7 +104,8 @@ class JobRun:
         compat.add_callback(queue, self._times)
         queue._failed_hosts.update(dict.fromkeys(self._job.failed, True))
         queue._unreachable_hosts.update(dict.fromkeys(self._job.unreachable, True))
-        self._project.stats = queue._stats
+        # Kept, since freeing the run's counts would copy a page of memory for every other host.
+        self._run_stats, self._project.stats = self._project.stats, queue._stats
         return queue
 
     def _run_plays(self, queue: Any, recorder: Recorder) -> bool:

@@ -1,6 +1,8 @@
 """Does once, before forking, what every job would otherwise do for itself."""
 
+import argparse
 from collections.abc import Iterable
+from functools import cache
 from importlib import import_module
 from types import SimpleNamespace
 
@@ -10,8 +12,9 @@ from ansible.vars.clean import clean_facts
 from ansible.vars.plugins import get_vars_from_inventory_sources, get_vars_from_path
 
 from orchestrator.warm import compat
-from orchestrator.warm.plugin_search import remember_searches
+from orchestrator.warm.failures import FailureLog
 from orchestrator.warm.project import Project
+from orchestrator.warm.shortcuts import take_shortcuts
 from orchestrator.warm.with_mitogen import load_mitogen
 
 _COMMON_ACTIONS = (
@@ -19,7 +22,9 @@ _COMMON_ACTIONS = (
     "command",
     "copy",
     "debug",
+    "fail",
     "gather_facts",
+    "include_vars",
     "normal",
     "raw",
     "set_fact",
@@ -29,7 +34,7 @@ _COMMON_ACTIONS = (
 
 
 def load_plugins(project: Project) -> None:
-    remember_searches()
+    take_shortcuts()
     # The executor lists these for every play, only so that their settings are defined.
     for name in ("connection_loader", "shell_loader", "become_loader"):
         list(getattr(plugins, name).all(class_only=True))
@@ -51,6 +56,12 @@ def load_plugins(project: Project) -> None:
         (plugins.shell_loader, "sh"),
     ):
         loader.get(name, class_only=True)
+    compat.load_module_codecs()
+    # The ssh plugin builds a parser for each task, and the parser searches the disk for translations.
+    argparse._ = cache(argparse._)  # type: ignore[attr-defined]
+    argparse.ArgumentParser()
+    # The first callback compiles the patterns by which Ansible names plugins.
+    compat.add_callback(SimpleNamespace(_callback_plugins=[]), FailureLog())
     clean_facts({})
     # Filters and tests are loaded with the first template.
     compat.evaluate("1 | int | default(0) is defined", project.loader, {})

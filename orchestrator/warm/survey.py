@@ -16,13 +16,13 @@ from orchestrator.errors import RollError
 from orchestrator.findings import Findings, Spot
 from orchestrator.outline import Play, Survey
 from orchestrator.warm import compat, preload
-from orchestrator.warm.compiled import compile_once
 from orchestrator.warm.execution import resolve
 from orchestrator.warm.hook_job import enter_hook
 from orchestrator.warm.names import Definitions, is_template, names_in
 from orchestrator.warm.patching import wrap
 from orchestrator.warm.project import LoadedPlay, Project
 from orchestrator.warm.reading import Reading
+from orchestrator.warm.shortcuts import take_shortcuts
 
 MOST_HOSTS_READ = 100
 
@@ -38,7 +38,7 @@ def survey(project: Project) -> Survey:
     run_nothing()
     plays: list[Play] = []
     prompts: dict[int, tuple[Spot, ...]] = {}
-    compile_once()
+    take_shortcuts()
     variables_set: set[str] = set()
     for number, loaded in enumerate(project.plays, 1):
         asked = list(_variables_asked(project, loaded))
