@@ -68,6 +68,7 @@ query('subelements', vars.teams, 'members')
 teams
 hostvars.localhost.v0 | default('unset')
 hostvars | list
+[ansible_port | default('unset'), ansible_become | default('unset'), ansible_timeout | default('unset')]
 lookup('first_found', ['nowhere', 'part.yml'])
 lookup('first_found', ['nowhere'], errors='warn')
 """.strip().splitlines()
@@ -167,6 +168,13 @@ class Generator:
             {"with_together": ["looped"]},
         )
 
+    def inherited(self):
+        """A keyword that a task may also get from a block or an include."""
+        switch = self.pick(True, False, None, "yes", 0, "{{ number > 6 }}", "{{ omit }}", "maybe")
+        number = self.pick(22, None, "23", True, "{{ number }}", "{{ omit }}", "{{ missing }}")
+        user = self.pick("deploy", 7, "{{ word }}", "{{ effect }}")
+        return self.pick({"diff": switch}, {"ignore_unreachable": switch}, {"port": number}, {"remote_user": user})
+
     def task(self):
         task = {**self.action(), "ignore_errors": True}
         keywords = [
@@ -182,6 +190,7 @@ class Generator:
             (0.04, lambda: {"delegate_to": "other", "delegate_facts": self.chance(0.5)}),
             (0.03, lambda: {"until": self.condition(), "retries": 1, "delay": 0}),
             (0.06, lambda: self.pick({"timeout": 60}, {"throttle": 1}, {"run_once": True}, {"check_mode": True})),
+            (0.15, self.inherited),
             (0.05, lambda: {} if "raw" in task else {"become": True}),
         ]
         for share, make in keywords:
@@ -196,10 +205,10 @@ class Generator:
         task = self.pick(
             {"include_tasks": "part.yml"},
             {"include_tasks": "{{ 'pa' ~ 'rt' }}.yml", "loop": "{{ numbers }}", "loop_control": {"loop_var": "outer"}},
-            {"include_tasks": {"file": "part.yml", "apply": {"no_log": True}}},
-            {"import_tasks": "part.yml"},
+            {"include_tasks": {"file": "part.yml", "apply": {"no_log": True, **self.inherited()}}},
+            {"import_tasks": "part.yml", **self.inherited()},
             {"include_role": {"name": "plain"}},
-            {"import_role": {"name": "plain"}},
+            {"import_role": {"name": "plain"}, **self.inherited()},
         )
         return self.named({**task, "vars": {"given": self.text()}, "when": self.condition()})
 
@@ -207,6 +216,7 @@ class Generator:
         """Whatever fails in it is rescued."""
         inside = [self.pick(self.include, self.include, self.task)(), {**self.task(), "ignore_errors": False}]
         inner = {"block": [*inside, self.task()], **({"when": self.condition()} if self.chance(0.4) else {})}
+        inner |= self.inherited()
         rescue = self.named({"debug": {"msg": "{{ ansible_failed_task.name }} {{ ansible_failed_result.failed }}"}})
         return {"block": [inner], "rescue": [rescue], "always": [self.task()], "vars": {"number": self.pick(5, 7)}}
 

@@ -1,5 +1,6 @@
 """Speed never changes a result. SHORTCUT_SEEDS=100-150 tries more generated playbooks."""
 
+import json
 import os
 import re
 import shutil
@@ -24,6 +25,8 @@ def project(site):
     site.write("group_vars/all/plain.yml", "unsafe_text: !unsafe '{{ never }}'\nown_list: [0]\n")
     site.write("host_vars/web1.yml", {"own_list": [1]})
     site.env["ANSIBLE_STDOUT_CALLBACK"] = "record"
+    # Some of Ansible's messages list a set.
+    site.env["PYTHONHASHSEED"] = "0"
     return site
 
 
@@ -181,3 +184,38 @@ def test_users_strategy_keeps_its_workers(project):
 
     assert project.roll().code == 0
     assert forks(project) == ["theirs"]
+
+
+def test_variable_that_changes_between_templates_is_read_anew(project):
+    many = {f"setting_{n}": n for n in range(100)}
+    look = {"debug": {"msg": "{{ setting_50 }} {{ setting_99 }}"}}
+    tasks = [look, {**look, "vars": {"setting_50": "own"}}, {"set_fact": {"setting_99": "set"}}, look]
+    project.playbook(play(*tasks, vars=many, serial=1, hosts="web1"))
+
+    files, _, _ = same_as_ansible(project)
+
+    said = [json.loads(line)[2].get("msg") for line in files["web1.results"]]
+    assert said == ["50 99", "own 99", None, "50 set"]
+
+
+def test_plugin_may_define_a_task_with_keywords_of_its_own(project):
+    project.write(
+        "action_plugins/extended.py",
+        """
+        from ansible.playbook.attribute import FieldAttribute
+        from ansible.playbook.task import Task
+        from ansible.plugins.action import ActionBase
+
+        class Extended(Task):
+            colour = FieldAttribute(isa="string")
+
+        class ActionModule(ActionBase):
+            def run(self, tmp=None, task_vars=None):
+                return {"own": sorted(Extended.fattributes.keys() - Task.fattributes.keys())}
+        """,
+    )
+    project.playbook(play({"extended": {}}, serial=1, hosts="web1"))
+
+    files, _, _ = same_as_ansible(project)
+
+    assert json.loads(files["web1.results"][0])[2]["own"] == ["colour"]

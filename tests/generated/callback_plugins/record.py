@@ -5,6 +5,9 @@ import os
 
 from ansible.plugins.callback import CallbackBase
 
+KEYWORDS = """become become_user check_mode connection delay diff ignore_errors ignore_unreachable no_log poll port
+    remote_user retries run_once throttle timeout""".split()  # noqa: SIM905
+
 
 class CallbackModule(CallbackBase):
     CALLBACK_VERSION = 2.0
@@ -30,7 +33,7 @@ class CallbackModule(CallbackBase):
         task = result._task
         returned = json.loads(self._dump_results(result._result))
         notices = [str(result._result.get(kind)) for kind in ("warnings", "deprecations")]
-        line = [task.name, event, returned, notices, task.ignore_errors, task.no_log]
+        line = [task.name, event, returned, notices, {name: repr(getattr(task, name)) for name in KEYWORDS}]
         self.write(f"out/{result._host.name}.results", json.dumps(line, sort_keys=True))
 
 
