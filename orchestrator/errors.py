@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from orchestrator.result import Result
 
+EMPTY_LIMIT = "--limit is empty, which would select every host. Name some hosts, or leave it out."
+
 
 class RollError(Exception):
     """Input that cannot be run. The message names the cause and the way out."""

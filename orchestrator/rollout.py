@@ -13,7 +13,7 @@ from orchestrator.driver.loaded import loaded_project
 from orchestrator.driver.notify import notify
 from orchestrator.driver.observer import Observer, OnEvent
 from orchestrator.driver.prompts import OnPrompt
-from orchestrator.errors import RollError, suggest
+from orchestrator.errors import EMPTY_LIMIT, RollError, suggest
 from orchestrator.events import Notice, RunEnded
 from orchestrator.plan import Plan
 from orchestrator.policy.call import Call
@@ -54,7 +54,7 @@ class Rollout:
     ) -> Self:
         """Verifies and puts back the hosts that a run left out, by default the latest run that has any."""
         if limit is not None and not limit.strip("!&, "):
-            raise RollError("--limit is empty, which would select every host. Name some hosts, or leave it out.")
+            raise RollError(EMPTY_LIMIT)
         runs = Runs(options.get("state_dir"))
         return cls._of_stored(runs, runs.to_restore(run), options, RestoreAsked(limit, force))
 

@@ -195,6 +195,15 @@ def test_a_host_that_joins_a_range_too_late_is_an_error(site):
     assert "late joined play 2" in ran.stderr
 
 
+def test_a_host_of_the_range_that_ran_no_play_cannot_join_one_unnoticed(site):
+    site.hosts(web=2)
+    late = {"add_host": {"name": "web2", "groups": "new"}}
+    site.playbook(play(late, {"meta": "end_play"}, serial=1), play(WORK, hosts="new"))
+    ran = site.roll("--play", "all")
+    assert (ran.code, site.log) == (1, [])
+    assert "web2 joined play 2" in ran.stderr
+
+
 PEERS = "{{ groups.web | map('extract', hostvars, '%s') | list }}"
 FIRST = "inventory_hostname == ansible_play_hosts_all[0]"
 GATHER = {"setup": {"gather_subset": "!all,!min,user"}}

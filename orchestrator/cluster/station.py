@@ -21,6 +21,7 @@ from orchestrator.digests import digests
 from orchestrator.errors import RollError
 from orchestrator.jobs.folder import make_run_folder
 from orchestrator.jobs.local import Finished, LocalJobs, Request, Withdrawn
+from orchestrator.jobs.output import task_running
 from orchestrator.jobs.warm_process import WarmProcess, WarmProcessDied
 from orchestrator.messages import TASK_FILE, Job, Refusal
 
@@ -176,11 +177,9 @@ class _Work:
 
     def _sample(self, running: _Running) -> list[orders.Wrote]:
         written = self._output(running)
-        with suppress(OSError):
-            task = self._jobs.printed(running.job)[0].path.with_name(TASK_FILE).read_text(errors="ignore")
-            if task != running.task:
-                running.task = task
-                written.append(orders.Wrote(running.job.id, TASK_FILE, task))
+        if (task := task_running(self._jobs.printed(running.job)[0])) != running.task:
+            running.task = task
+            written.append(orders.Wrote(running.job.id, TASK_FILE, task))
         return written
 
     def _output(self, running: _Running) -> list[orders.Wrote]:

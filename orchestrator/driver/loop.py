@@ -125,11 +125,6 @@ class Loop:
         self.journal.add_sealed(Kind.CARRY, change)
         return None
 
-    def carry_result(self, result: JobResult, tried: tuple[str, ...]) -> JobResult:
-        problem = result.delta and self.carry(("apply", result.delta, tried))
-        # Later jobs would run on wrong variables, but hosts in progress can still be restored.
-        return replace(result, error=problem) if problem else result
-
     def _finish(self, finished: Finished) -> Finished:
         job, result = finished.job, finished.result
         if result.died and job.id in self._timed_out:

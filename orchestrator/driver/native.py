@@ -55,6 +55,6 @@ def _follow(loop: Loop) -> tuple[JobResult, str | None]:
             loop.journal.commit()
             stopped_by = loop.stop_reason or problem
             item.answer(not stopped_by)
-    rest = JobResult(delta=item.result.delta[carried:])
-    problem = loop.carry_result(rest, tuple(item.result.counts)).error
+    rest = item.result.delta[carried:]
+    problem = loop.carry(("apply", rest, tuple(item.result.counts))) if rest else None
     return JobResult(error=problem) if problem else item.result, stopped_by

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Set
+from dataclasses import replace
 
 from orchestrator.driver.left_out import LeftOutHosts
 from orchestrator.driver.loop import Loop
@@ -14,6 +15,7 @@ from orchestrator.policy.options import HOOK_TIMEOUT
 from orchestrator.policy.selection import Stage
 from orchestrator.result import ExitCode
 from orchestrator.scheduler.commands import JobEnded, RunJob
+from orchestrator.scheduler.hook_run import Hooks
 from orchestrator.scheduler.limits import Limits
 from orchestrator.store.records import Kind
 
@@ -23,15 +25,14 @@ class StageJobs:
         self,
         stage: Stage,
         limits: Limits,
+        hooks: Hooks,
         left_out: LeftOutHosts,
         loop: Loop,
         tally: Tally,
         ended_plays: Set[int],
-        *,
-        runs_plays: bool = True,
     ) -> None:
         self.open_plays = tuple(number for number in stage.numbers if number not in ended_plays)
-        self._runs_plays = runs_plays
+        self._hooks = hooks
         self._stage = stage
         self._limits = limits
         self._hook_files = stage.options.hook_files
@@ -47,7 +48,7 @@ class StageJobs:
     def host_started(self, host: str) -> None:
         earlier = self._left_out.standings.get(host)
         self._plays_of[host] = self._stage.numbers if earlier else self.open_plays
-        if self._runs_plays and not (earlier and earlier.upgraded):
+        if not (self._hooks.restore_only or (earlier and earlier.upgraded)):
             self._enter_gates(host)
 
     def host_ended(self, host: str, *, failed: bool) -> None:
@@ -65,12 +66,13 @@ class StageJobs:
     def ended(self, finished: Finished) -> JobEnded:
         job, host = finished.job, finished.job.host or ""
         run = self._running.pop((host, job.balancer or ""))
-        will_retry = run.step in (Step.PLAYS, Step.VERIFY) and run.attempt <= self._limits.retries
-        will_retry &= not finished.result.interrupted
+        will_retry = run.has_try_left and not finished.result.interrupted
         result = finished.result
         # The probe before the stage is only a count.
         if run.in_cycle or host in self._limits.standby:
-            result = self._loop.carry_result(result, () if job.hook else (host,))
+            if result.delta and (problem := self._loop.carry(("apply", result.delta, () if job.hook else (host,)))):
+                # Later jobs would run on wrong variables, but hosts in progress can still be restored.
+                result = replace(result, error=problem)
             if job.hook:
                 self._left_out.add_hook_changes(host, run.balancer, result.delta)
         went_well = result.outcome is Outcome.OK
@@ -103,9 +105,10 @@ class StageJobs:
 
     def check_late_joiners(self) -> None:
         """In a range, an earlier play can give a later one hosts that had no job, or whose job had passed it."""
-        resumed = set(self._stage.hosts) - {host for hosts in self._ran.values() for host in hosts}
+        upgraded = {host for host, standing in self._left_out.standings.items() if standing.upgraded}
+        through_before = set(self._stage.hosts).difference(self._limits.hosts) | upgraded
         for play in self._stage.plays[1:]:
-            passed = self._ran[play.number] | self._tally.lost | resumed
+            passed = self._ran[play.number] | self._tally.lost | through_before
             missed = [host for host in self._loop.warm.hosts_of(play.number) if host not in passed]
             if missed and play.number in self.open_plays:
                 self._tally.leave_untouched(missed)
@@ -129,7 +132,7 @@ class StageJobs:
             failed=frozenset(tally.failed | tally.failed_in_hooks),
             unreachable=frozenset(tally.unreachable),
             timeout=timeout.value if timeout else None,
-            has_try_left=run.attempt <= self._limits.retries,
+            has_try_left=run.has_try_left,
             handlers={host: pending} if pending else {},
         )
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from orchestrator.driver.observer import Observer
 from orchestrator.events import Output, TaskRunning
-from orchestrator.jobs.output import Printed
-from orchestrator.messages import TASK_FILE, Job, Step
+from orchestrator.jobs.output import Printed, task_running
+from orchestrator.messages import Job, Step
 from orchestrator.store.journal import Journal
 from orchestrator.store.logs import append_to_log, log_path
 
@@ -52,7 +52,7 @@ class Watch:
             # A native job runs alone, so its output can be shown as it comes.
             if job.host is None:
                 self._show(watched)
-            if self._observer.is_watching and (task := _task_of(watched)) != watched.task:
+            if self._observer.is_watching and (task := task_running(watched.stdout)) != watched.task:
                 watched.task = task
                 self._observer.tell(TaskRunning(job.host, task))
 
@@ -78,10 +78,3 @@ class Watch:
     def _write(self, watched: _Watched, text: str) -> None:
         append_to_log(watched.log, text if watched.is_logged else f"{watched.heading}\n{text}")
         watched.is_logged = True
-
-
-def _task_of(watched: _Watched) -> str:
-    try:
-        return watched.stdout.path.with_name(TASK_FILE).read_text(errors="ignore").rstrip()
-    except OSError:
-        return ""

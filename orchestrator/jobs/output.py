@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from orchestrator.messages import TASK_FILE
+
 _CHUNK = 1 << 16
 
 
@@ -24,3 +26,11 @@ class Printed:
 
     def text(self) -> str:
         return "".join(self.chunks())
+
+
+def task_running(stdout: Printed) -> str:
+    """The name that a job keeps beside its output, or nothing before its first task."""
+    try:
+        return stdout.path.with_name(TASK_FILE).read_text(errors="ignore").rstrip()
+    except OSError:
+        return ""

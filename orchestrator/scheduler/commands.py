@@ -14,6 +14,8 @@ class RunJob:
     attempt: int = 1
     in_cycle: bool = True
     """False for the probe before the stage, and for putting a standby in and taking it out."""
+    has_try_left: bool = False
+    """The plays run again if this job fails."""
 
 
 @dataclass(frozen=True, slots=True)

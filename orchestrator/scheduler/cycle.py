@@ -90,7 +90,7 @@ class Cycle:
             self.standing = replace(self.standing, broken=True, upgraded=False)
         if not places or (step is not Step.PLAYS and step not in self._hooks.steps):
             return self._leave(step, True, frozenset())
-        self.run = HookRun(self.host, step, places, self._attempt)
+        self.run = HookRun(self.host, step, places, self._attempt, has_try_left=self._has_try_left(step))
         return self.run.jobs
 
     def _is_barred(self, step: Step) -> bool:

@@ -21,9 +21,18 @@ class Hooks:
 
 
 class HookRun:
-    def __init__(self, host: str, step: Step, places: Iterable[str], attempt: int = 1, in_cycle: bool = True) -> None:
+    def __init__(
+        self,
+        host: str,
+        step: Step,
+        places: Iterable[str],
+        attempt: int = 1,
+        in_cycle: bool = True,
+        *,
+        has_try_left: bool = False,
+    ) -> None:
         self.step = step
-        self.jobs = [RunJob(host, step, place, attempt, in_cycle) for place in sorted(places)]
+        self.jobs = [RunJob(host, step, place, attempt, in_cycle, has_try_left) for place in sorted(places)]
         self.failed = False
         self.found_out: frozenset[str] = frozenset()
         self._running = len(self.jobs)

@@ -16,7 +16,7 @@ from ansible.playbook import Playbook
 from ansible.plugins.loader import module_loader
 from ansible.vars.hostvars import HostVars
 
-from orchestrator.errors import RollError
+from orchestrator.errors import EMPTY_LIMIT, RollError
 from orchestrator.hooks import shipped_hooks
 from orchestrator.messages import Sources
 from orchestrator.warm import compat
@@ -93,7 +93,7 @@ def load_project(sources: Sources) -> Project | None:
         return None
     # An empty --limit selects every host, and an unset shell variable is the usual way to get one.
     if context.CLIARGS["subset"] is not None and not any(name.strip("!& ") for name in project.inventory._subset):
-        raise RollError("--limit is empty, which would select every host. Name some hosts, or leave it out.")
+        raise RollError(EMPTY_LIMIT)
     HostVars(project.inventory, project.variables, project.loader)
     for path in filter(None, context.CLIARGS["module_path"] or ()):
         module_loader.add_directory(path)
