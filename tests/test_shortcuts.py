@@ -219,3 +219,21 @@ def test_plugin_may_define_a_task_with_keywords_of_its_own(project):
     files, _, _ = same_as_ansible(project)
 
     assert json.loads(files["web1.results"][0])[2]["own"] == ["colour"]
+
+
+def test_facts_are_merged_cleared_and_kept_as_they_were_given(project):
+    add_secrets(project)
+    shared = {"set_fact": {"kept": ["{{ unsafe_text }}", "{{ secret }}", 1.5], "cacheable": True}, "run_once": True}
+    own = {"set_fact": {"own": "{{ inventory_hostname }}", "cacheable": True}}
+    look = {"debug": {"msg": "{{ groups.web | map('extract', hostvars, 'ansible_facts') | list }}"}}
+    forget = {"meta": "clear_facts"}
+    project.playbook(play(shared, own, look), play(look, forget, look, serial=1))
+
+    files, _, _ = same_as_ansible(project)
+
+    together, after_one_forgot, _ = (json.loads(line)[2]["msg"] for line in files["web2.results"][-3:])
+    assert [(facts["own"], facts["kept"][0]) for facts in together] == [
+        ("web1", "{{ never }}"),
+        ("web2", "{{ never }}"),
+    ]
+    assert after_one_forgot == [{}, together[1]]

@@ -89,6 +89,10 @@ def run_worker_here(worker: Any) -> None:
             context._new_secrets.unregister()
 
 
+def fact_cache_plugin(variables: Any) -> Any:
+    return variables._fact_cache if _TAGS_DATA else getattr(variables._fact_cache, "_plugin", None)
+
+
 def load_module_codecs() -> None:
     """From 2.19, every worker that runs a module imports these."""
     for way in ("c2m", "m2c") if _TAGS_DATA else ():
