@@ -198,6 +198,30 @@ def test_variable_that_changes_between_templates_is_read_anew(project):
     assert said == ["50 99", "own 99", None, "50 set"]
 
 
+def test_shortcuts_that_leave_no_trace_are_taken(project):
+    project.write(
+        "action_plugins/look.py",
+        """
+        from ansible.plugins.action import ActionBase
+
+        class ActionModule(ActionBase):
+            def run(self, tmp=None, task_vars=None):
+                from orchestrator.warm import compat, lazy_values
+                cache = compat.fact_cache_plugin(task_vars["hostvars"]._variable_manager)._cache
+                reused = compat.VERSION < (2, 19) or lazy_values._last_holders.cache_info().hits > 0
+                return {"packed": isinstance(cache.data["other"], bytes), "reused": reused}
+        """,
+    )
+    fact = {"set_fact": {"known": "{{ 1 }} {{ number }}", "again": "{{ number }}", "cacheable": True}}
+    project.playbook(play(fact, hosts="other", vars=VARIABLES), play(fact, {"look": {}}, vars=VARIABLES, serial=1))
+
+    assert project.roll().code == 0
+    assert json.loads(project.files()["web1.results"].splitlines()[-1])[2].items() >= {
+        ("packed", True),
+        ("reused", True),
+    }
+
+
 def test_plugin_may_define_a_task_with_keywords_of_its_own(project):
     project.write(
         "action_plugins/extended.py",

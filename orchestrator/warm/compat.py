@@ -15,7 +15,8 @@ from ansible.release import __version__
 VERSION = tuple(int(part) for part in __version__.split(".")[:2])
 _TAGS_DATA = VERSION >= (2, 19)
 
-lazy_containers: Any = None
+lazy_containers: Any = import_module("ansible._internal._templating._lazy_containers") if _TAGS_DATA else None
+
 if _TAGS_DATA:
     from ansible._internal._task import TaskContext
     from ansible._internal._templating._jinja_bits import _TemplateCompileContext
