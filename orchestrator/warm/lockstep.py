@@ -41,7 +41,7 @@ class Lockstep:
         self._hosts = _hosts_of(project, play)
         self._groups = project.inventory.get_groups_dict()
         self._has_facts = all(scope.get("ansible_facts") for scope in variables.host_scopes) or (
-            bool(self._hosts) and self._hosts <= _gathered_before(project, play)
+            bool(self._hosts) and _gathered_before(project, play, self._hosts)
         )
         self._gathered = _gathers(play)
         self._change: Any = None
@@ -190,15 +190,15 @@ def _gathers(play: Any) -> bool:
     return bool(boolean(play.gather_facts, strict=False))
 
 
-def _gathered_before(project: Project, play: Any) -> set[str]:
-    """The hosts whose facts earlier plays gather."""
-    hosts: set[str] = set()
+def _gathered_before(project: Project, play: Any, hosts: set[str]) -> bool:
+    """Whether earlier plays gather the facts of all of these."""
+    without = set(hosts)
     for earlier in (loaded.play for loaded in project.plays):
-        if earlier is play:
+        if earlier is play or not without:
             break
         setups = [task for task in _tasks_in(earlier.compile()) if tasks.action_of(task) in tasks.GATHERS_FACTS]
         if any(task.delegate_facts for task in setups):
-            return set(project.inventory.hosts)
+            without -= project.inventory.hosts.keys()
         if setups or _gathers(earlier):
-            hosts |= _hosts_of(project, earlier)
-    return hosts
+            without -= _hosts_of(project, earlier)
+    return not without
