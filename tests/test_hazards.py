@@ -204,6 +204,20 @@ def test_a_host_of_the_range_that_ran_no_play_cannot_join_one_unnoticed(site):
     assert "web2 joined play 2" in ran.stderr
 
 
+@pytest.mark.parametrize("first_code", [1, 2], ids=["after the refusal", "after a failure"])
+def test_resume_remembers_a_host_that_joined_a_play_too_late(site, first_code):
+    site.hosts(web=3)
+    late = {"add_host": {"name": "web1", "groups": "new"}, "when": "inventory_hostname == 'web2'"}
+    fails_once = sh("[ $h != web3 ] || [ -e tried ] || { touch tried; false; }", ignore_errors=first_code == 1)
+    site.playbook(play(late, fails_once, serial=1), play(WORK, hosts="new"))
+    assert site.roll("--play", "all").code == first_code
+
+    ran = site.cli("resume")
+
+    assert (ran.code, site.log) == (1, [])
+    assert "web1 joined play 2" in ran.stderr
+
+
 PEERS = "{{ groups.web | map('extract', hostvars, '%s') | list }}"
 FIRST = "inventory_hostname == ansible_play_hosts_all[0]"
 GATHER = {"setup": {"gather_subset": "!all,!min,user"}}

@@ -218,3 +218,16 @@ def test_restore_without_a_verify_hook_returns_a_healthy_host_only(site):
     (site.root / "fail-upgrade-web2").unlink()
     assert site.cli("resume").code == 0
     assert steps_of(site, "web1") == ["drain", "upgrade", "restore"]
+
+
+def test_a_range_goes_on_from_its_failed_host_and_is_not_repeated_once_finished(site):
+    site.hosts(web=2)
+    fails_once = "[ $h != web2 ] || [ -e {0} ] || {{ touch {0}; false; }}"
+    site.playbook(
+        play({"group_by": {"key": "new"}}, sh(fails_once.format("in-range")), serial=1),
+        play(sh("log second $h"), hosts="new"),
+        play(sh(fails_once.format("after") + " && log third $h"), hosts="web2"),
+    )
+
+    assert [site.roll("--play", "1-2").code, site.cli("resume").code, site.cli("resume").code] == [2, 2, 0]
+    assert site.log == ["second web1", "second web2", "third web2"]

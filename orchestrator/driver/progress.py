@@ -21,6 +21,10 @@ class StageProgress:
     counts: list[Any] = field(default_factory=list)
     answers: dict[int, Answers] = field(default_factory=dict)
     ended_plays: set[int] = field(default_factory=set)
+    passed_over: dict[str, list[int]] = field(default_factory=dict)
+    """In a range, the plays that a host was not in when its job got to them."""
+    none_missed: bool = False
+    """The range was checked, at its end, for hosts that joined a play too late."""
     may_have_grown: bool = False
     """An earlier stage has done more since this one began, and may have given it hosts."""
     pauses_end: dict[str, float] = field(default_factory=dict)
@@ -31,7 +35,9 @@ class StageProgress:
 
     @property
     def is_finished(self) -> bool:
-        return self.begun is not None and not self.may_have_grown and self.hosts <= self.done
+        if self.begun is None or self.may_have_grown:
+            return False
+        return self.hosts <= self.done and (len(self.begun.plays) == 1 or self.none_missed)
 
     @property
     def pausing(self) -> dict[str, float]:
@@ -51,7 +57,8 @@ def read_progress(archive: Archive, run: int) -> dict[int, StageProgress]:
         stage = stages[number]
         match kind:
             case Kind.STAGE:
-                stage.begun, stage.may_have_grown = from_plain(BegunStage, data), False
+                stage.begun = from_plain(BegunStage, data)
+                stage.may_have_grown = stage.none_missed = False
                 mark_later_stages(stages, number)
             case Kind.DONE:
                 stage.done.update(data)
@@ -65,6 +72,10 @@ def read_progress(archive: Archive, run: int) -> dict[int, StageProgress]:
                 stage.answers[data[0]] = data[1]
             case Kind.ENDED_PLAYS:
                 stage.ended_plays.update(data)
+            case Kind.PASSED_OVER:
+                stage.passed_over[data[0]] = data[1]
+            case Kind.NONE_MISSED:
+                stage.none_missed = True
             case Kind.PAUSE:
                 stage.pauses_end[data[0]] = data[1]
     return dict(stages)

@@ -116,5 +116,5 @@ class Restoring:
                 loop.observer.notice(text)
         if changes := left_out.earlier_changes():
             loop.warm.carry(("apply", changes))
-        jobs = StageJobs(stage, limits, hooks, left_out, loop, self._tally, frozenset())
+        jobs = StageJobs(stage, limits, hooks, left_out, loop, self._tally, StageProgress())
         RolledStage(stage, limits, hooks, left_out, jobs, loop, self._tally).run()

@@ -150,7 +150,7 @@ class Run:
                 f"{problem}\nPut the hosts that are left out back by hand, and use ansible-roll restore --forget."
             )
         loop.requests.begin_stage(progress.gates)
-        jobs = StageJobs(stage, limits, hooks, left_out, loop, self._tally, progress.ended_plays)
+        jobs = StageJobs(stage, limits, hooks, left_out, loop, self._tally, progress)
         return RolledStage(stage, limits, hooks, left_out, jobs, loop, self._tally).run()
 
     def _enter_playbook(self, index: int) -> bool:

@@ -1,11 +1,10 @@
 """The jobs of a rolled stage: what each is told, and what is made of its result."""
 
-from collections import defaultdict
-from collections.abc import Set
 from dataclasses import replace
 
 from orchestrator.driver.left_out import LeftOutHosts
 from orchestrator.driver.loop import Loop
+from orchestrator.driver.progress import StageProgress
 from orchestrator.driver.tally import Tally
 from orchestrator.errors import some_of
 from orchestrator.events import HostFailed, StepDone, StepStarted
@@ -29,9 +28,9 @@ class StageJobs:
         left_out: LeftOutHosts,
         loop: Loop,
         tally: Tally,
-        ended_plays: Set[int],
+        progress: StageProgress,
     ) -> None:
-        self.open_plays = tuple(number for number in stage.numbers if number not in ended_plays)
+        self.open_plays = tuple(number for number in stage.numbers if number not in progress.ended_plays)
         self._hooks = hooks
         self._stage = stage
         self._limits = limits
@@ -43,7 +42,9 @@ class StageJobs:
         self._plays_of: dict[str, tuple[int, ...]] = {}
         self._at_gates: set[str] = set()
         self._last_failure: dict[str, tuple[Step, JobResult]] = {}
-        self._ran: defaultdict[int, set[str]] = defaultdict(set)
+        upgraded = (host for host, standing in left_out.standings.items() if standing.upgraded)
+        self._passed_over = {host: progress.passed_over.get(host, []) for host in (*progress.done, *upgraded)}
+        """For each host that is through the plays, those that it did not run."""
 
     def host_started(self, host: str) -> None:
         earlier = self._left_out.standings.get(host)
@@ -105,18 +106,21 @@ class StageJobs:
 
     def check_late_joiners(self) -> None:
         """In a range, an earlier play can give a later one hosts that had no job, or whose job had passed it."""
-        upgraded = {host for host, standing in self._left_out.standings.items() if standing.upgraded}
-        through_before = set(self._stage.hosts).difference(self._limits.hosts) | upgraded
-        for play in self._stage.plays[1:]:
-            passed = self._ran[play.number] | self._tally.lost | through_before
-            missed = [host for host in self._loop.warm.hosts_of(play.number) if host not in passed]
-            if missed and play.number in self.open_plays:
+        if len(numbers := self._stage.numbers) == 1:
+            return
+        lost, none_missed = self._tally.lost, True
+        for play in (play for play in self._stage.plays[1:] if play.number in self.open_plays):
+            hosts = (host for host in self._loop.warm.hosts_of(play.number) if host not in lost)
+            if missed := [host for host in hosts if play.number in self._passed_over.get(host, numbers)]:
+                none_missed = False
                 self._tally.leave_untouched(missed)
                 self._tally.end_early(
                     ExitCode.REFUSED,
                     f"{some_of(missed)} joined {play} while {self._stage} rolled, and did not run it. "
                     f"Give that play a stage of its own with --play {play.number}.",
                 )
+        if none_missed:
+            self._loop.journal.add(Kind.NONE_MISSED, None)
 
     def _plays_job(self, run: RunJob) -> Job:
         host, tally, timeout = run.host, self._tally, self._stage.options.host_timeout
@@ -156,9 +160,10 @@ class StageJobs:
         self._tally.count(result.counts)
         self._loop.journal.add(Kind.COUNTS, result.counts)
         self._leave_gates(host, failed=not went_well)
-        for number in result.ran_plays:
-            self._ran[number].add(host)
         if went_well:
+            if len(self._stage.numbers) > 1:
+                self._passed_over[host] = [number for number in self._stage.numbers if number not in result.ran_plays]
+                self._loop.journal.add(Kind.PASSED_OVER, (host, self._passed_over[host]))
             self._tally.lose(result)
             self._tally.failures.pop(host, None)
             if not result.ended_plays.isdisjoint(self.open_plays):

@@ -64,6 +64,8 @@ class Kind(StrEnum):
     COUNTS = auto()
     PAUSE = auto()
     ENDED_PLAYS = auto()
+    PASSED_OVER = auto()
+    NONE_MISSED = auto()
     CARRY = auto()
     GATE = auto()
     ANSWERS = auto()
