@@ -7,7 +7,6 @@ import sqlite3
 import stat
 import subprocess
 import sys
-import tarfile
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -133,8 +132,7 @@ def test_a_run_stored_in_each_format_resumes(site, version):
 
     project = Path(f"/tmp/ansible-roll-format-{version}")
     shutil.rmtree(project, ignore_errors=True)
-    with tarfile.open(STORED / f"format-{version}.tar.gz") as stored:
-        stored.extractall(project, filter="data")
+    shutil.unpack_archive(STORED / f"format-{version}.tar.gz", project)
     try:
         site.env |= {"ANSIBLE_ROLL_STATE_DIR": str(project / "state"), "ANSIBLE_ROLL_KEY_FILE": str(project / "key")}
         assert "Out of service: web2 on edge1, edge2" in site.cli("status").stdout

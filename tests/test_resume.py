@@ -81,7 +81,8 @@ def test_neither_a_task_for_all_nor_a_native_batch_runs_again(site):
 
 def test_a_host_that_joins_a_finished_plays_group_on_resume_gets_that_play(site):
     site.playbook(play(WEB2_FAILS, {"group_by": {"key": "made"}}), play(sh("log upgrade $h"), hosts="made", serial=1))
-    assert site.roll().code == 2
+    # With more forks, Ansible fills the group in the order in which its workers happen to end.
+    assert site.roll("--forks", "1").code == 2
     mend(site)
     assert site.cli("resume").code == 0
     assert [line[-1] for line in site.log if "upgrade" in line] == list("1342")
