@@ -25,6 +25,8 @@ def test_it_keeps_variables_groups_answers_and_handlers_and_works_from_any_folde
     site.write("ansible.cfg", "[defaults]\nhash_behaviour = replace\n")
     site.env["ANSIBLE_TIMEOUT"] = "77"
     monkeypatch.setenv("ANSIBLE_TIMEOUT", "77")
+    # So that the group is made in the hosts' order.
+    monkeypatch.setenv("ANSIBLE_FORKS", "1")
     add = {"set_fact": {"seen": "{{ seen | default([]) + [stamp] }}"}}
     report = sh("log $h {{ seen | join }} {{ word }} {{ lookup('config', 'DEFAULT_TIMEOUT') }}")
     site.playbook(
