@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 from ansible.playbook.base import FieldAttributeBase
@@ -14,18 +15,10 @@ from orchestrator.warm.patching import wrap
 _NEEDS_NO_CONVERTING = {"bool": bool, "int": int}
 
 
-class _Prefixed(dict[str, str]):
+@cache
+def _prefixed(prefix: str, name: str) -> str:
     """Ansible builds these names at each use, and Python's caches only know a name that it has seen before."""
-
-    def __init__(self, prefix: str) -> None:
-        self._prefix = prefix
-
-    def __missing__(self, name: str) -> str:
-        self[name] = sys.intern(self._prefix + name)
-        return self[name]
-
-
-_STORED, _VALIDATOR = _Prefixed("_"), _Prefixed("_post_validate_")
+    return sys.intern(prefix + name)
 
 
 def read_keywords_quickly() -> None:
@@ -49,7 +42,7 @@ def _list_once(base: Any) -> None:
 
 def _own_value(context: Any, name: str, omit: bool = False) -> object:
     """It has no parent, which Ansible finds out by an exception at each read."""
-    return Sentinel if omit else getattr(context, _STORED[name], Sentinel)
+    return Sentinel if omit else getattr(context, _prefixed("_", name), Sentinel)
 
 
 def _post_validate(original: Callable[..., None], thing: Any, templar: Any) -> None:
@@ -84,7 +77,7 @@ def _is_left_as_it_is(thing: Any, name: str, keyword: Any) -> bool:
         return True
     return (
         type(value) is _NEEDS_NO_CONVERTING.get(keyword.isa)
-        and getattr(thing, _STORED[name], None) is value
+        and getattr(thing, _prefixed("_", name), None) is value
         and keyword.alias is None
-        and not hasattr(thing, _VALIDATOR[name])
+        and not hasattr(thing, _prefixed("_post_validate_", name))
     )
