@@ -241,6 +241,15 @@ class SameFile:
 
 
 @dataclass(frozen=True)
+class AboutPaths:
+    """From a job on a worker: one of PATH_QUESTIONS, for each path."""
+
+    question: str
+    folder: str
+    paths: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class ForCallbacks:
     """From a job on a worker, for the callback plugins on the driver."""
 

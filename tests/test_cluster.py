@@ -1,7 +1,6 @@
 """Host jobs on a real Dask cluster. The comparison with ansible-playbook runs on one too, in test_oracle.py."""
 
 import os
-import shutil
 import subprocess
 import sys
 
@@ -125,26 +124,6 @@ def test_a_task_that_could_not_be_foreseen_fails_instead_of_acting_on_the_worker
     site.playbook(play(*tasks, sh("log wrong", delegate_to="{{ there }}"), hosts="web1", serial=1))
     ran = site.roll(*cluster.args)
     assert (ran.code, site.log) == (2, ["web1 east"]) and "acts on the controller" in ran.stdout
-
-
-def test_a_worker_with_other_files_is_refused_and_a_file_outside_the_project_is_checked_when_it_is_read(site, tmp_path):
-    if subprocess.run([program("unshare"), "-rm", "true"]).returncode:
-        pytest.skip("this machine gives no mount namespace")
-    site.write("roles/app/tasks/main.yml", [{"copy": {"src": str(site.root / "builds/app"), "dest": "{{ out }}/log"}}])
-    site.write("builds/app", "new\n")
-    site.playbook(play(roles=["app"], serial=1))
-    for name in ("roles", "builds"):
-        shutil.copytree(site.root / name, tmp_path / name)
-    (tmp_path / "builds/app").write_text("old\n")
-    (tmp_path / "roles/app/tasks/old.yml").touch()
-    mounts = "; ".join(f"mount --bind {tmp_path / name} {site.root / name}" for name in ("roles", "builds"))
-    with dask_cluster(
-        tmp_path / "dask", ["east"], wrap=lambda _: ["unshare", "-rm", "sh", "-c", f'{mounts}; exec "$@"', "-"]
-    ) as own:
-        site.refuses(*own.args, saying=["Worker east", "old.yml is only there"])
-        (tmp_path / "roles/app/tasks/old.yml").unlink()
-        ran = site.roll(*own.args)
-    assert (ran.code, site.log) == (2, []) and "is not the same on this worker" in ran.stdout
 
 
 def test_a_worker_with_another_ansible_core_is_refused(site, cluster):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from orchestrator.channel import CALLBACKS_SOCKET, Channel
 from orchestrator.digests import tree_digest
-from orchestrator.messages import ForCallbacks, SameFile
+from orchestrator.messages import AboutPaths, ForCallbacks, Refusal, SameFile
+from orchestrator.path_questions import PATH_QUESTIONS
 
 
 class Services:
@@ -18,9 +19,14 @@ class Services:
         self._digest = lru_cache(maxsize=1000)(lambda path, _stamp: tree_digest(path))
 
     def serves(self, message: object) -> bool:
-        return isinstance(message, ForCallbacks | SameFile)
+        return isinstance(message, AboutPaths | ForCallbacks | SameFile)
 
     def serve(self, message: object) -> object:
+        if isinstance(message, AboutPaths):
+            try:
+                return [PATH_QUESTIONS[message.question](message.folder, path) for path in message.paths]
+            except (OSError, ValueError) as error:
+                return Refusal(str(error))
         if isinstance(message, SameFile):
             try:
                 found = os.stat(message.path)
