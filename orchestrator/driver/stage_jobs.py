@@ -106,9 +106,9 @@ class StageJobs:
 
     def check_late_joiners(self) -> None:
         """In a range, an earlier play can give a later one hosts that had no job, or whose job had passed it."""
-        if len(numbers := self._stage.numbers) == 1:
+        if not self._stage.is_range:
             return
-        lost, none_missed = self._tally.lost, True
+        numbers, lost, none_missed = self._stage.numbers, self._tally.lost, True
         for play in (play for play in self._stage.plays[1:] if play.number in self.open_plays):
             hosts = (host for host in self._loop.warm.hosts_of(play.number) if host not in lost)
             if missed := [host for host in hosts if play.number in self._passed_over.get(host, numbers)]:
@@ -161,7 +161,7 @@ class StageJobs:
         self._loop.journal.add(Kind.COUNTS, result.counts)
         self._leave_gates(host, failed=not went_well)
         if went_well:
-            if len(self._stage.numbers) > 1:
+            if self._stage.is_range:
                 self._passed_over[host] = [number for number in self._stage.numbers if number not in result.ran_plays]
                 self._loop.journal.add(Kind.PASSED_OVER, (host, self._passed_over[host]))
             self._tally.lose(result)

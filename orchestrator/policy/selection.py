@@ -30,9 +30,13 @@ class Stage:
     """Those of the config file's `plays:` that have gone into `options`."""
 
     def __str__(self) -> str:
-        if len(self.plays) == 1:
+        if not self.is_range:
             return str(self.plays[0])
         return f"plays {self.choice} ({', '.join(play.name for play in self.plays)})"
+
+    @property
+    def is_range(self) -> bool:
+        return len(self.plays) > 1
 
     @property
     def numbers(self) -> tuple[int, ...]:
@@ -41,7 +45,7 @@ class Stage:
     @property
     def choice(self) -> str:
         """The value of --play that names this stage."""
-        return f"{self.numbers[0]}-{self.numbers[-1]}" if len(self.plays) > 1 else str(self.numbers[0])
+        return f"{self.numbers[0]}-{self.numbers[-1]}" if self.is_range else str(self.numbers[0])
 
     @property
     def title(self) -> str:

@@ -1,5 +1,6 @@
 """Everything that differs between the supported versions of ansible-core."""
 
+import copyreg
 import fcntl
 import io
 import os
@@ -92,6 +93,18 @@ def run_worker_here(worker: Any) -> None:
 
 def fact_cache_plugin(variables: Any) -> Any:
     return variables._fact_cache if _TAGS_DATA else getattr(variables._fact_cache, "_plugin", None)
+
+
+def reduce_vaulted(value: Any) -> Any:
+    """For a pickler. From 2.19, a !vault value keeps its plain text once it has been read."""
+    if type(value).__name__ != "EncryptedString":
+        return NotImplemented
+    state = {name: getattr(value, name) for name in ("_ciphertext", "_ansible_tags_mapping")}
+    return copyreg.__newobj__, (type(value),), (None, {**state, "_plaintext": None})  # type: ignore[attr-defined]
+
+
+def displayable(error: BaseException) -> object:
+    return error if _TAGS_DATA else str(error)
 
 
 def load_module_codecs() -> None:

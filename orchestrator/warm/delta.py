@@ -4,7 +4,6 @@ Replaying calls, rather than copying values, keeps each variable's precedence, a
 concurrent jobs one variable at a time. Pickle keeps Ansible's trust and vault tags.
 """
 
-import copyreg
 import io
 import pickle
 import threading
@@ -13,7 +12,6 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.inventory.host import Host
 from ansible.parsing.vault import VaultLib
@@ -21,6 +19,7 @@ from ansible.plugins.loader import get_all_plugin_loaders
 
 from orchestrator.warm import compat
 from orchestrator.warm.ledger import Ledger
+from orchestrator.warm.packed_facts import facts_are_in_memory
 from orchestrator.warm.patching import wrap
 from orchestrator.warm.project import Project
 
@@ -60,11 +59,7 @@ class ProjectPickler(pickle.Pickler):
         return ("host", str(value.name)) if type(value) is Host else self._names.get(id(value))  # type: ignore[attr-defined]
 
     def reducer_override(self, value: Any) -> Any:
-        # From 2.19, a !vault value keeps its plain text once it has been read.
-        if type(value).__name__ != "EncryptedString":
-            return NotImplemented
-        state = {name: getattr(value, name) for name in ("_ciphertext", "_ansible_tags_mapping")}
-        return copyreg.__newobj__, (type(value),), (None, {**state, "_plaintext": None})  # type: ignore[attr-defined]
+        return compat.reduce_vaulted(value)
 
     @classmethod
     def pack(cls, value: object, project: Project) -> bytes:
@@ -114,7 +109,7 @@ def replay_for(
     for call in calls if hosts else ():
         target, method, args, kwargs = unpack(call, project)
         # Writing another running host's entry in a lasting cache could undo what its own job has put there.
-        if spare_fact_cache and method == "set_host_facts" and not constants.CACHE_PLUGIN.endswith("memory"):
+        if spare_fact_cache and method == "set_host_facts" and not facts_are_in_memory(project.variables):
             method = "set_nonpersistent_facts"
         for host in hosts:
             # Ansible keeps the dict that it is given, and adds the host's later variables to it.

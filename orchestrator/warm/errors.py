@@ -23,6 +23,6 @@ def error_text(error: BaseException) -> str:
     if not error.obj and isinstance(cause, AnsibleError) and cause.obj and str(cause) == str(error):
         error = cause
     with redirect_stderr(io.StringIO()) as said:
-        Display().error(error if compat.VERSION >= (2, 19) else str(error), wrap_text=False)
+        Display().error(compat.displayable(error), wrap_text=False)
     text = said.getvalue().strip() or compat.mask(str(error))
     return text.removeprefix("[ERROR]: ").removeprefix("ERROR! ")

@@ -18,6 +18,7 @@ from orchestrator.warm.delta import ProjectPickler, unpack
 from orchestrator.warm.errors import error_text
 from orchestrator.warm.fleet import own_variables
 from orchestrator.warm.names import texts_in
+from orchestrator.warm.packed_facts import facts_are_in_memory
 from orchestrator.warm.patching import wrap
 from orchestrator.warm.project import Project
 
@@ -42,7 +43,7 @@ def hand_over(project: Project, *, has_callbacks: bool) -> Handover:
     config = str(constants.CONFIG_FILE or "")
     return Handover(
         inventory=ProjectPickler.pack((groups, hosts), project),
-        facts=() if constants.CACHE_PLUGIN.endswith("memory") else tuple(_cached_facts(project)),
+        facts=() if facts_are_in_memory(project.variables) else tuple(_cached_facts(project)),
         environment=dict(os.environ),
         shipped_hooks=shipped_hooks(),
         has_callbacks=has_callbacks,

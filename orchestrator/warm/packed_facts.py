@@ -21,9 +21,13 @@ class _Packed(UserDict[str, Any]):
         return facts
 
 
+def facts_are_in_memory(variables: Any) -> bool:
+    """In Ansible's own `memory` cache. Any other may outlast the run, and has its own way to store them."""
+    path = getattr(compat.fact_cache_plugin(variables), "_original_path", "")
+    return is_builtin(path) and path.endswith("memory.py")
+
+
 def pack_facts(variables: Any) -> None:
-    """Only in Ansible's own `memory` cache. Any other has its own way to store them."""
-    plugin = compat.fact_cache_plugin(variables)
-    path = getattr(plugin, "_original_path", "")
-    if is_builtin(path) and path.endswith("memory.py"):
+    if facts_are_in_memory(variables):
+        plugin = compat.fact_cache_plugin(variables)
         plugin._cache = _Packed(plugin._cache)

@@ -13,7 +13,6 @@ from ansible.vars.plugins import get_vars_from_inventory_sources, get_vars_from_
 
 from orchestrator.warm import compat
 from orchestrator.warm.failures import FailureLog
-from orchestrator.warm.packed_facts import pack_facts
 from orchestrator.warm.project import Project
 from orchestrator.warm.shortcuts import take_shortcuts
 from orchestrator.warm.with_mitogen import load_mitogen
@@ -35,8 +34,7 @@ _COMMON_ACTIONS = (
 
 
 def load_plugins(project: Project) -> None:
-    take_shortcuts()
-    pack_facts(project.variables)
+    take_shortcuts(project)
     # The executor lists these for every play, only so that their settings are defined.
     for name in ("connection_loader", "shell_loader", "become_loader"):
         list(getattr(plugins, name).all(class_only=True))

@@ -4,15 +4,23 @@ from orchestrator.warm.compiled import compile_once
 from orchestrator.warm.in_place import run_tasks_in_place
 from orchestrator.warm.keywords import read_keywords_quickly
 from orchestrator.warm.lazy_values import reuse_holders
+from orchestrator.warm.packed_facts import pack_facts
 from orchestrator.warm.plugin_search import remember_searches
+from orchestrator.warm.project import Project
 from orchestrator.warm.waiting import wait_on_events
 
 
-def take_shortcuts() -> None:
-    """For the warm process. A job's turns and gates wrap the same methods later, so those still see every task."""
+def take_reading_shortcuts() -> None:
+    """Once in a process."""
     remember_searches()
-    wait_on_events()
-    run_tasks_in_place()
     compile_once()
     read_keywords_quickly()
     reuse_holders()
+
+
+def take_shortcuts(project: Project) -> None:
+    """Once, in the warm process. A job's turns and gates wrap the same methods later, so those still see every task."""
+    take_reading_shortcuts()
+    wait_on_events()
+    run_tasks_in_place()
+    pack_facts(project.variables)

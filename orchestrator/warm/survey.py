@@ -22,7 +22,7 @@ from orchestrator.warm.names import Definitions, is_template, names_in
 from orchestrator.warm.patching import wrap
 from orchestrator.warm.project import LoadedPlay, Project
 from orchestrator.warm.reading import Reading
-from orchestrator.warm.shortcuts import take_shortcuts
+from orchestrator.warm.shortcuts import take_reading_shortcuts
 
 MOST_HOSTS_READ = 100
 
@@ -38,7 +38,7 @@ def survey(project: Project) -> Survey:
     run_nothing()
     plays: list[Play] = []
     prompts: dict[int, tuple[Spot, ...]] = {}
-    take_shortcuts()
+    take_reading_shortcuts()
     variables_set: set[str] = set()
     for number, loaded in enumerate(project.plays, 1):
         asked = list(_variables_asked(project, loaded))
