@@ -222,6 +222,32 @@ def test_shortcuts_that_leave_no_trace_are_taken(project):
     }
 
 
+def test_a_template_is_compiled_once_for_all_hosts(project):
+    project.write(
+        "filter_plugins/count.py",
+        """
+        import os
+        from jinja2 import Environment
+
+        def parse(environment, source, *args, original=Environment._parse):
+            with open(os.environ["SITE"] + "/out/log", "a") as log:
+                print(source, file=log)
+            return original(environment, source, *args)
+
+        Environment._parse = parse
+
+        class FilterModule:
+            def filters(self):
+                return {}
+        """,
+    )
+    texts = ["{{ box | length }}", "{{ box.size | int }}", "{{ box['size'] is even }}", "{{ (box.size + 1) | abs }}"]
+    project.playbook(play({"debug": {"msg": texts}}, vars={"box": {"size": 2}}, serial=1))
+
+    assert project.roll().code == 0
+    assert [project.log.count(text) for text in texts] == [1, 1, 1, 1]
+
+
 def test_plugin_may_define_a_task_with_keywords_of_its_own(project):
     project.write(
         "action_plugins/extended.py",

@@ -111,7 +111,8 @@ def _note_run(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     try:
         return original(*args, **kwargs)
     except nodes.Impossible as impossible:
-        ran = impossible.__cause__ is not None
+        # An operand such as `facts.os` passes on the Impossible of its name. A plugin's error is of another kind.
+        ran = not isinstance(impossible.__cause__, nodes.Impossible | None)
         raise
     finally:
         if ran and (made := _compiling.get(None)):
