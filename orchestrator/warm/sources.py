@@ -18,6 +18,7 @@ class SourceWatch:
         self.files = {os.path.abspath(value[1:]) for value in context.CLIARGS["extra_vars"] if value.startswith("@")}
         self.folders: set[str] = set()
         self._loader = loader
+        self._seen: set[tuple[str, object]] = set()
         wrap(loader, "load_from_file", self._load_file)
         wrap(RoleDefinition, "_load_role_path", self._find_role)
 
@@ -25,10 +26,13 @@ class SourceWatch:
         self.folders.update(os.path.join(folder, name) for name in _BESIDE_A_PLAYBOOK)
 
     def _load_file(self, original: Callable[..., Any], file_name: str, *args: Any, **kwargs: Any) -> Any:
-        path = str(self._loader.path_dwim(file_name))
-        # Variables of the inventory are where a failed host gets mended.
-        if {"group_vars", "host_vars"}.isdisjoint(Path(path).parts):
-            self.files.add(path)
+        # Ansible asks for each file of group_vars again for every task.
+        if (asked := (self._loader.get_basedir(), file_name)) not in self._seen:
+            self._seen.add(asked)
+            path = str(self._loader.path_dwim(file_name))
+            # Variables of the inventory are where a failed host gets mended.
+            if {"group_vars", "host_vars"}.isdisjoint(Path(path).parts):
+                self.files.add(path)
         return original(file_name, *args, **kwargs)
 
     def _find_role(self, original: Callable[..., Any], *args: Any) -> Any:

@@ -3,9 +3,10 @@
 A mistake here would hide a hazard, so whatever is not plainly a setting counts as unknown.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from functools import cache
 from typing import Any
 
@@ -31,15 +32,16 @@ class SwitchedOff:
         self._scopes: dict[tuple[int, int], Mapping[str, object]] = {}
         self._values: dict[tuple[int, int, int], object] = {}
         self._setters: defaultdict[str, list[Any]] = defaultdict(list)
-        self._changing = {*_NO_SETTING, *(prompt["name"] for prompt in play.vars_prompt or ())}
+        changing = {*_NO_SETTING, *(prompt["name"] for prompt in play.vars_prompt or ())}
         for task in walked:
             if task.loop_control:
-                self._changing |= {str(task.loop_control.loop_var), str(task.loop_control.index_var)}
+                changing |= {str(task.loop_control.loop_var), str(task.loop_control.index_var)}
             for name in variables.may_be_set_by(task):
                 if tasks.action_of(task) == "set_fact" and name in task.args and not is_template(name):
                     self._setters[name].append(task)
                 else:
-                    self._changing.add(as_glob(name))
+                    changing.add(as_glob(name))
+        self._may_change = re.compile("|".join(map(translate, changing))).match
         self._can_tell = walk.has_every_host and not is_template(play.vars_files)
         self._can_tell &= all(self.covers(task) for task in walked if self._may_set_anything(task))
 
@@ -71,7 +73,7 @@ class SwitchedOff:
         )
 
     def _stays(self, name: str, task: Any, host: Any, assumed: frozenset[tuple[int, str]]) -> bool:
-        if any(fnmatchcase(name, each) for each in self._changing) or name not in (scope := self._scope(task, host)):
+        if self._may_change(name) or name not in (scope := self._scope(task, host)):
             return False
         assumed |= {(id(task), name)}
         if not self._is_fixed(scope[name], task, host, assumed):
