@@ -66,6 +66,8 @@ lookup('vars', 'word')
 query('dict', nested)
 query('subelements', vars.teams, 'members')
 teams
+filed
+[filed_again.list, filed.unsafe]
 hostvars.localhost.v0 | default('unset')
 hostvars | list
 [ansible_port | default('unset'), ansible_become | default('unset'), ansible_timeout | default('unset')]
@@ -86,6 +88,8 @@ word | b64encode
 numbers | map('noted') | list
 word is seen
 numbers.append(9)
+[filed.list.append(9), filed_again.list]
+[lookup('template', 'changing.j2'), numbers, filed.list]
 nested.list.append(number)
 nested.update({'added': 1})
 nested.pop('path', 0)

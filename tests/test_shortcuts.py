@@ -76,7 +76,7 @@ def test_generated_playbook_gives_the_same_results_and_variables(project, seed):
     final = {"name": "final", "debug": {"msg": "{{ lookup('vars', item, default='unset') }}"}, "loop": FINAL}
     handler = {"name": "note", "set_fact": {"handled": "{{ handled | default(0) | int + 1 }}"}}
     tasks = [*generator.tasks(130), {"include_role": {"name": "shadow"}}, *generator.tasks(30)]
-    keywords = {"vars": VARIABLES, "serial": 1, "ignore_errors": False}
+    keywords = {"vars": VARIABLES, "vars_files": ["filed.yml"], "serial": 1, "ignore_errors": False}
     project.playbook(play(*tasks, handlers=[handler], **keywords), play(final, **keywords))
 
     files, native_forks, our_forks = same_as_ansible(project)
@@ -148,6 +148,29 @@ def test_host_vars_written_after_a_look_are_seen(project):
     assert "written" in files["web1.results"][-1]
 
 
+def test_vars_files_are_as_fresh_as_if_they_were_parsed_for_every_task(project):
+    add_secrets(project)
+    project.write("vars/edited.yml", "edited: old\n" + (project.root / "group_vars/all/secret.yml").read_text())
+    project.write("vars/twice.yml", "twice: 1\ntwice: 2\n")
+    # A name is worked out in the job's own process, where a change could last.
+    look = {
+        "name": "{{ filed.list.append(3) }}",
+        "debug": {"msg": "{{ edited }} {{ twice }} {{ secret | length }} {{ filed_again }}"},
+    }
+    edit = "cp -p {0} {0}.was; sed -i s/{1}$/{2}/ {0}; touch -r {0}.was {0}"
+    there, back = (
+        {"raw": edit.format(project.root / "vars/edited.yml", *words)} for words in [("old", "new"), ("new", "old")]
+    )
+    tasks = [look, look, {**look, "delegate_to": "other"}, there, look, back]
+    keywords = {"vars": VARIABLES, "vars_files": ["filed.yml", "edited.yml", "twice.yml"]}
+    project.playbook(play(*tasks, serial=1, hosts="web1", **keywords))
+
+    files, _, _ = same_as_ansible(project)
+
+    said = [message for line in files["web1.results"] if (message := json.loads(line)[2].get("msg"))]
+    assert [each.split()[:3] for each in said] == [[word, "2", "12"] for word in ("old", "old", "old", "new")]
+
+
 def test_looking_at_localhost_by_its_address_does_not_rename_it(project):
     shutil.rmtree(project.root / "host_vars")
     messages = ("{{ hostvars['127.0.0.1'].inventory_hostname }}", "{{ hostvars.localhost.inventory_hostname }}")
@@ -206,20 +229,20 @@ def test_shortcuts_that_leave_no_trace_are_taken(project):
 
         class ActionModule(ActionBase):
             def run(self, tmp=None, task_vars=None):
-                from orchestrator.warm import compat, lazy_values
+                from copy import deepcopy
+                from orchestrator.warm import compat, lazy_values, parsed
                 cache = compat.fact_cache_plugin(task_vars["hostvars"]._variable_manager)._cache
                 reused = compat.VERSION < (2, 19) or lazy_values._last_holders.cache_info().hits > 0
-                return {"packed": isinstance(cache.data["other"], bytes), "reused": reused}
+                word, kept = task_vars["word"], any(name.endswith("filed.yml") for name in parsed._kept)
+                return {"taken": [isinstance(cache.data["other"], bytes), reused, deepcopy(word) is word, kept]}
         """,
     )
     fact = {"set_fact": {"known": "{{ 1 }} {{ number }}", "again": "{{ number }}", "cacheable": True}}
-    project.playbook(play(fact, hosts="other", vars=VARIABLES), play(fact, {"look": {}}, vars=VARIABLES, serial=1))
+    keywords = {"vars": VARIABLES, "vars_files": ["filed.yml"]}
+    project.playbook(play(fact, hosts="other", **keywords), play(fact, {"look": {}}, serial=1, **keywords))
 
     assert project.roll().code == 0
-    assert json.loads(project.files()["web1.results"].splitlines()[-1])[2].items() >= {
-        ("packed", True),
-        ("reused", True),
-    }
+    assert json.loads(project.files()["web1.results"].splitlines()[-1])[2]["taken"] == [True] * 4
 
 
 def test_a_template_is_compiled_once_for_all_hosts(project):

@@ -17,6 +17,9 @@ VERSION = tuple(int(part) for part in __version__.split(".")[:2])
 _TAGS_DATA = VERSION >= (2, 19)
 
 lazy_containers: Any = import_module("ansible._internal._templating._lazy_containers") if _TAGS_DATA else None
+yaml_constructor: Any = import_module(
+    "ansible._internal._yaml._constructor" if _TAGS_DATA else "ansible.parsing.yaml.constructor"
+)
 
 if _TAGS_DATA:
     from ansible._internal._task import TaskContext
@@ -52,6 +55,25 @@ def as_data(text: str) -> Any:
     from ansible.utils.unsafe_proxy import wrap_var
 
     return wrap_var(text)
+
+
+def tags_of(value: object) -> object:
+    """Where it came from, and whether it is trusted or was encrypted."""
+    return getattr(value, "_ansible_tags_mapping", None)
+
+
+def unchanging_types() -> list[Any]:
+    """Ansible's kinds of text and number, and their tags."""
+    if not _TAGS_DATA:
+        return [import_module("ansible.parsing.yaml.objects").AnsibleUnicode]
+    from ansible.module_utils._internal import _datatag
+
+    return [
+        _datatag._AnsibleTaggedStr,
+        _datatag._AnsibleTaggedInt,
+        _datatag._AnsibleTaggedFloat,
+        _datatag.AnsibleDatatagBase,
+    ]
 
 
 def load_tasks_file(loader: Any, path: str) -> Any:
