@@ -154,7 +154,7 @@ def test_vars_files_are_as_fresh_as_if_they_were_parsed_for_every_task(project):
     project.write("vars/twice.yml", "twice: 1\ntwice: 2\n")
     # A name is worked out in the job's own process, where a change could last.
     look = {
-        "name": "{{ filed.list.append(3) }}",
+        "name": "{{ vars.filed.list.append(3) }}",
         "debug": {"msg": "{{ edited }} {{ twice }} {{ secret | length }} {{ filed_again }}"},
     }
     edit = "cp -p {0} {0}.was; sed -i s/{1}$/{2}/ {0}; touch -r {0}.was {0}"
