@@ -1,5 +1,6 @@
 """The `ansible-roll` command. Each subcommand imports only what it needs, so that `--help` and `status` are quick."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -206,4 +207,6 @@ def main() -> None:
         except OSError:
             # Python would try again as it exits, and replace the run's exit code with 120.
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    # Otherwise Python searches everything for garbage as it exits.
+    gc.freeze()
     sys.exit(code)

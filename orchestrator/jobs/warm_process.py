@@ -5,6 +5,7 @@ import re
 import socket
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -121,12 +122,11 @@ class WarmProcess:
 
     def close(self) -> None:
         self._channel.hang_up()
-        try:
-            # It removes Ansible's temporary files on its way out.
-            self._process.wait(timeout=10)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
+        # It removes Ansible's temporary files on its way out. With a timeout, `wait` would poll.
+        impatience = threading.Timer(10, self._process.kill)
+        impatience.start()
+        self._process.wait()
+        impatience.cancel()
         self._channel.close()
 
     def _call(self, method: str, *arguments: object) -> Any:
