@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator, Mapping
 
 # A role's files can include whole releases, and reading those would delay every run.
@@ -12,17 +13,23 @@ _LITTER = re.compile(r"\.(git|hg|svn|DS_Store)|__pycache__|\..*\.sw.|\.?#.*|.*~"
 
 
 def digests(files: Iterable[str], folders: Iterable[str], *, whole: bool = False) -> dict[str, str]:
-    """Unless `whole`, a large file is judged by its size and time."""
+    """Unless `whole`, a large file is judged by its size and time, and it is all one whether a file is executable."""
     found = {
-        path: _digest(path, whole) for path in {*files, *(path for folder in folders for path in _files_in(folder))}
+        path: _digest(path, whole) for path in {*files, *(path for folder in folders for path in _paths_in(folder))}
     }
     return {path: digest for path, digest in found.items() if digest}
 
 
 def tree_digest(path: str) -> str | None:
-    """Of a file, or of everything in a folder."""
-    found = digests([path], [path], whole=True)
-    return hashlib.sha256(ascii(sorted(found.items())).encode()).hexdigest() if found else None
+    """Of a file, or of everything in a folder. What is there but cannot be read is like nothing else."""
+    if path == os.devnull or not os.path.exists(path):
+        return None
+    found = {
+        each: "folder" if os.path.isdir(each) else _digest(each, whole=True) or os.urandom(16).hex()
+        for each in (path, *_paths_in(path))
+        if os.path.exists(each)
+    }
+    return hashlib.sha256(ascii(sorted(found.items())).encode()).hexdigest()
 
 
 def differences(before: Mapping[str, str], folders: Iterable[str]) -> list[str]:
@@ -34,22 +41,24 @@ def differences(before: Mapping[str, str], folders: Iterable[str]) -> list[str]:
     ]
 
 
-def _files_in(folder: str) -> Iterator[str]:
+def _paths_in(folder: str) -> Iterator[str]:
     seen: set[str] = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         is_new = (real := os.path.realpath(parent)) not in seen
         seen.add(real)
         folders[:] = sorted(name for name in folders if is_new and not _LITTER.fullmatch(name))
-        yield from (os.path.join(parent, name) for name in names if is_new and not _LITTER.fullmatch(name))
+        kept = (name for name in names if is_new and not _LITTER.fullmatch(name))
+        yield from (os.path.join(parent, name) for name in (*folders, *kept))
 
 
 def _digest(path: str, whole: bool) -> str | None:
     try:
-        if not os.path.isfile(path) or path.startswith(("/dev/", "/proc/")):
+        if not os.path.isfile(path) or path.startswith(("/dev/fd/", "/dev/std", "/proc/")):
             return None
         if (found := os.stat(path)).st_size > _LARGEST_READ and not whole:
             return f"{found.st_size} {found.st_mtime_ns}"
         with open(path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        return f"{digest} executable" if whole and found.st_mode & stat.S_IXUSR else digest
     except OSError:
         return None

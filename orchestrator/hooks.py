@@ -1,6 +1,7 @@
 """Where the shipped hooks are, and where a hook's play runs."""
 
 from collections.abc import Collection, Set
+from functools import cache
 
 
 def hook_targets(
@@ -17,6 +18,7 @@ def hook_targets(
     return others if others.isdisjoint(rolled) else set()
 
 
+@cache
 def shipped_hooks() -> str:
     from importlib.resources import files
 

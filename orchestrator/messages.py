@@ -250,6 +250,13 @@ class AboutPaths:
 
 
 @dataclass(frozen=True)
+class WrongMachine:
+    """From a job on a worker, which would not do what it does on the driver. It is ended, and gets no answer."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
 class ForCallbacks:
     """From a job on a worker, for the callback plugins on the driver."""
 

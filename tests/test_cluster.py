@@ -121,7 +121,8 @@ def test_a_tied_host_is_refused_such_a_play_until_it_is_named(site, cluster):
 @pytest.mark.oracle
 def test_a_task_that_could_not_be_foreseen_fails_instead_of_acting_on_the_worker(site, cluster):
     tasks = [{"set_fact": {"there": "localhost"}}, sh("log skipped", delegate_to="{{ there }}", when=False), sh(WHERE)]
-    site.playbook(play(*tasks, sh("log wrong", delegate_to="{{ there }}"), hosts="web1", serial=1))
+    wrong = sh("log wrong", delegate_to="{{ there }}", ignore_errors=True)
+    site.playbook(play(*tasks, wrong, sh("log went on"), hosts="web1", serial=1))
     ran = site.roll(*cluster.args)
     assert (ran.code, site.log) == (2, ["web1 east"]) and "acts on the controller" in ran.stdout
 

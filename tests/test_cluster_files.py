@@ -1,5 +1,6 @@
 """A worker whose disk is not the driver's: it has a folder of its own mounted over `disk`."""
 
+import re
 import shutil
 import subprocess
 
@@ -11,6 +12,14 @@ from tests.site import BIN, Site, play, sh
 
 pytestmark = pytest.mark.xdist_group("cluster-files")
 
+PARTIAL_FILTER = """
+    from functools import partial
+
+    class FilterModule:
+        def filters(self):
+            return {"from_hex": partial(int, base=16)}
+"""
+
 
 @pytest.fixture(scope="module")
 def machines(tmp_path_factory):
@@ -18,7 +27,8 @@ def machines(tmp_path_factory):
         pytest.skip("this machine gives no mount namespace")
     root = tmp_path_factory.mktemp("machines")
     disk, workers_disk = tmp_path_factory.mktemp("disk"), tmp_path_factory.mktemp("workers-disk")
-    own_disk = ["unshare", "-rm", "sh", "-c", f'mount --bind {workers_disk} {disk}; exec "$@"', "-"]
+    set_up = f"mount --bind {workers_disk} {disk}; export HOME={disk}/home ANSIBLE_HOME={disk}/home/.ansible"
+    own_disk = ["unshare", "-rm", "sh", "-c", f'{set_up}; exec "$@"', "-"]
     with dask_cluster(root, ["east"], wrap=lambda _: own_disk) as cluster:
         yield cluster, disk, workers_disk
 
@@ -70,7 +80,10 @@ def test_the_driver_says_which_files_there_are(apart):
         "'later' is directory and 'later/one' is file and 'current' is link": "True",
         "'current' | realpath | basename": "new.tar",
         "lookup('first_found', ['builds/old.tar', 'builds/both.tar']) | basename": "both.tar",
+        "query('fileglob', '~/keys/*.pub') | length": "1",
+        "'~' | expanduser | basename ~ ('$HOME' | expandvars | basename)": "operatoroperator",
     }
+    site.env["HOME"] = str(site.write("operator/keys/one.pub", "").parents[1])
     site.playbook(play(*(sh(f"log {{{{ {question} }}}}") for question in answers), serial=1))
     for name in ("both", "old"):
         site.write(f"builds/{name}.tar", name)
@@ -85,24 +98,64 @@ def test_the_driver_says_which_files_there_are(apart):
 
 
 @pytest.mark.oracle
-def test_a_file_that_is_read_must_be_the_drivers(apart):
+def test_files_that_are_the_same_are_used_as_on_the_driver(apart):
     site = apart.site
-    reads = {
-        "changed": {"copy": {"src": str(site.root / "builds/app"), "dest": "{{ out }}/log"}},
-        "folder": {"copy": {"src": f"{site.root}/builds/", "dest": "{{ out }}"}},
-        "missing": {"debug": {"msg": "{{ lookup('first_found', ['settings/web.yml', 'settings/all.yml']) }}"}},
-        "folder_of_vars": {"include_vars": {"dir": "{{ where.stdout }}/../settings"}},
-    }
-    rescue = "log {} {{{{ 'is not the same on this worker' in ansible_failed_result | string }}}}"
-    tasks = [{"block": [task], "rescue": [sh(rescue.format(name))]} for name, task in reads.items()]
-    site.playbook(play(sh("printf %s $PWD", register="where"), *tasks, serial=1))
-    site.write("builds/app", "old\n")
-    site.write("settings/all.yml", "port: 80\n")
+    site.write("filter_plugins/own.py", PARTIAL_FILTER)
+    site.write("conf/app.j2", "{% include 'part.j2' %} {{ 'ff' | from_hex }} {{ port }}\n")
+    site.write("conf/part.j2", "listen")
+    site.write("settings.yml", {"port": 80})
+    site.write("roles/app/tasks/main.yml", [{"template": {"src": "conf/app.j2", "dest": "{{ out }}/log"}}])
+    late = {"include_role": {"name": "{{ chosen.stdout }}"}}
+    site.playbook(play(sh("printf app", register="chosen"), late, vars_files=["settings.yml"], serial=1))
     apart.copy_to_worker()
-    site.write("builds/app", "new\n")
-    site.write("settings/web.yml", "port: 8080\n")
-    assert apart.roll().code == 0
-    assert apart.workers_log == [f"{name} True" for name in reads]
+    assert (apart.roll().code, apart.workers_log) == (0, ["listen 255 80"])
+
+
+@pytest.mark.oracle
+def test_a_job_that_would_read_another_file_than_on_the_driver_is_ended(apart):
+    site = apart.site
+    # Each host has one way to read. `here` hides from the reading what it would have compared before the run.
+    reads = {
+        "builds/app": {"debug": {"msg": "{{ lookup('file', 'builds/app', errors='ignore') }}"}},
+        "scripts": {"copy": {"src": f"{site.root}/scripts/", "dest": "{{ out }}"}},
+        "conf/web.yml": {"debug": {"msg": "{{ lookup('first_found', ['conf/web.yml', 'conf/all.yml']) }}"}},
+        "conf": {"include_vars": {"dir": "{{ here.stdout }}/conf"}},
+        "conf/part.j2": {"debug": {"msg": "{{ lookup('template', 'conf/app.j2') }}"}},
+        "conf/new.j2": {"debug": {"msg": "{{ lookup('template', 'conf/maybe.j2') }}"}},
+        "tasks/files/motd": {"include_tasks": "tasks/motd.yml"},
+        "tasks/inner.yml": {"include_tasks": "tasks/outer.yml"},
+        "roles/app/defaults": {"include_role": {"name": "{{ here.stdout }}/roles/app"}},
+    }
+    site.hosts(web=len(reads))
+    ways = [{**task, "when": f"inventory_hostname == 'web{n}'"} for n, task in enumerate(reads.values(), 1)]
+    forgiving = {"block": ways, "rescue": [sh("log rescued $h")], "ignore_errors": True}
+    site.playbook(play(sh(f"printf {site.root}", register="here"), forgiving, sh("log went on $h"), serial=3))
+    on_both = {
+        "builds/app": "old",
+        "scripts/start": "true",
+        "conf/all.yml": {"port": 80},
+        "conf/app.j2": "{% include 'part.j2' %}",
+        "conf/maybe.j2": "{% include 'new.j2' ignore missing %}",
+        "conf/part.j2": "old",
+        "files/motd": "for all",
+        "tasks/motd.yml": [{"debug": {"msg": "{{ lookup('file', 'motd') }}"}}],
+        "tasks/outer.yml": [{"include_tasks": "{{ 'inner' if here.stdout else '' }}.yml"}],
+        "inner.yml": [],
+        "roles/app/tasks/main.yml": [],
+    }
+    on_driver = ["builds/app", "conf/web.yml", "conf/part.j2", "conf/new.j2", "tasks/files/motd", "tasks/inner.yml"]
+    for name, content in on_both.items():
+        site.write(name, content)
+    apart.copy_to_worker()
+    for name in (*on_driver, "roles/app/defaults/main.yml"):
+        site.write(name, "# new\n")
+    (site.root / "scripts/start").chmod(0o755)
+
+    ran = site.roll(*apart.cluster.args, "--max-failures", str(len(reads)))
+
+    assert (ran.code, apart.workers_log) == (2, [])
+    named = re.findall(rf"{re.escape(str(site.root))}/(\S+) is not the same on this worker", ran.stdout)
+    assert set(named) == set(reads)
 
 
 def test_a_path_that_the_driver_cannot_ask_about_fails_the_task(apart):

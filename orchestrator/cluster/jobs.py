@@ -16,7 +16,7 @@ from orchestrator.cluster.services import Services
 from orchestrator.gate_messages import AtGate
 from orchestrator.jobs.local import Finished, LocalJobs, Request, Withdrawn
 from orchestrator.jobs.output import Printed
-from orchestrator.messages import TASK_FILE, Job, JobResult, Prompt, Step
+from orchestrator.messages import TASK_FILE, Job, JobResult, Prompt, Step, WrongMachine
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class _Remote:
     queued: Request | None = None
     idle: set[int] = field(default_factory=set)
     """Its requests that wait for another host or the operator."""
+    gave_up: str | None = None
 
 
 class ClusterJobs:
@@ -122,12 +123,16 @@ class ClusterJobs:
                     path = self._unfinished[job].stdout.path.with_name(file)
                     with suppress(OSError), path.open("wb" if file == TASK_FILE else "ab") as written:
                         written.write(text.encode(errors="replace"))
+                case orders.Asked(job, message=WrongMachine(reason)) if job in self._unfinished:
+                    self._unfinished[job].gave_up = reason
+                    line.send(orders.Cancel(job))
                 case orders.Asked(job) if job in self._unfinished:
                     self._asked(line, self._unfinished[job], report)
                 case orders.Unasked(number) if (line, number) in self._requests:
                     self._post(Withdrawn(self._requests.pop((line, number))))
                 case orders.Ended(job, result) if job in self._unfinished:
-                    self._finish(self._unfinished[job], result)
+                    remote = self._unfinished[job]
+                    self._finish(remote, JobResult(error=remote.gave_up, died=True) if remote.gave_up else result)
                 case orders.Fault(reason):
                     self.lost(line, reason)
                     for remote in [each for each in self._unfinished.values() if each.line is line]:

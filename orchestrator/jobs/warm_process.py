@@ -125,8 +125,10 @@ class WarmProcess:
         # It removes Ansible's temporary files on its way out. With a timeout, `wait` would poll.
         impatience = threading.Timer(10, self._process.kill)
         impatience.start()
-        self._process.wait()
-        impatience.cancel()
+        try:
+            self._process.wait()
+        finally:
+            impatience.cancel()
         self._channel.close()
 
     def _call(self, method: str, *arguments: object) -> Any:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from orchestrator.channel import DRIVER_SOCKET, Channel
-from orchestrator.messages import TurnWanted
+from orchestrator.errors import RollError
+from orchestrator.messages import TurnWanted, WrongMachine
 
 
 class Link:
@@ -24,6 +25,11 @@ class Link:
         channel, answer = self.open(message)
         channel.close()
         return answer
+
+    def give_up(self, reason: str) -> NoReturn:
+        """On a worker. The driver ends the job, since an error could be ignored or rescued."""
+        self.ask(WrongMachine(reason))
+        raise RollError(reason)
 
     @contextmanager
     def turn(self, wanted: TurnWanted) -> Iterator[None]:

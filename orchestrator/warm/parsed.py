@@ -42,8 +42,8 @@ def _load(original: Callable[..., Any], loader: Any, *args: Any, **kwargs: Any) 
     display = _WatchedDisplay(compat.yaml_constructor.display)
     with replaced(compat.yaml_constructor, "display", display):
         parsed = original(loader, **kwargs)
-    # A warning, as of a repeated key, must be given each time.
-    if not display.was_used:
+    # A warning, as of a repeated key, must be given each time. A set's copy may have another order.
+    if not display.was_used and "!!set" not in kwargs["data"]:
         with suppress(RecursionError):
             _kept[name] = asked, _copy(parsed, loader)
     return parsed

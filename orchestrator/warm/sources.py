@@ -13,6 +13,11 @@ from orchestrator.warm.patching import wrap
 _BESIDE_A_PLAYBOOK = ("files", "templates", "library", "module_utils", "filter_plugins")
 
 
+def role_folders(role: str) -> list[str]:
+    parts = ("defaults", "handlers", "meta", "tasks", "vars", *_BESIDE_A_PLAYBOOK)
+    return [os.path.join(str(role), part) for part in parts]
+
+
 class SourceWatch:
     def __init__(self, loader: Any) -> None:
         self.files = {os.path.abspath(value[1:]) for value in context.CLIARGS["extra_vars"] if value.startswith("@")}
@@ -37,6 +42,5 @@ class SourceWatch:
 
     def _find_role(self, original: Callable[..., Any], *args: Any) -> Any:
         name, path = original(*args)
-        parts = ("defaults", "handlers", "meta", "tasks", "vars", *_BESIDE_A_PLAYBOOK)
-        self.folders.update(os.path.join(str(path), part) for part in parts)
+        self.folders.update(role_folders(path))
         return name, path
