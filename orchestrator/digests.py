@@ -20,16 +20,13 @@ def digests(files: Iterable[str], folders: Iterable[str], *, whole: bool = False
     return {path: digest for path, digest in found.items() if digest}
 
 
-def tree_digest(path: str) -> str | None:
-    """Of a file, or of everything in a folder. What is there but cannot be read is like nothing else."""
-    if path == os.devnull or not os.path.exists(path):
-        return None
-    found = {
-        each: "folder" if os.path.isdir(each) else _digest(each, whole=True) or os.urandom(16).hex()
-        for each in (path, *_paths_in(path))
-        if os.path.exists(each)
-    }
-    return hashlib.sha256(ascii(sorted(found.items())).encode()).hexdigest()
+def tree_digest(path: str, only_files: bool = False) -> str | None:
+    """Of a file, or of everything in a folder."""
+    if only_files:
+        found = digests([], [path], whole=True)
+    else:
+        found = {each: _entry(each) for each in (path, *_paths_in(path)) if os.path.exists(each)}
+    return hashlib.sha256(ascii(sorted(found.items())).encode()).hexdigest() if found else None
 
 
 def differences(before: Mapping[str, str], folders: Iterable[str]) -> list[str]:
@@ -51,9 +48,17 @@ def _paths_in(folder: str) -> Iterator[str]:
         yield from (os.path.join(parent, name) for name in (*folders, *kept))
 
 
+def _entry(path: str) -> str:
+    if not os.path.isfile(path):
+        return "folder" if os.path.isdir(path) else "special"
+    # A file that cannot be read is like no other.
+    return _digest(path, whole=True) or os.urandom(16).hex()
+
+
 def _digest(path: str, whole: bool) -> str | None:
     try:
-        if not os.path.isfile(path) or path.startswith(("/dev/fd/", "/dev/std", "/proc/")):
+        is_shared_memory = whole and path.startswith("/dev/shm/")
+        if not os.path.isfile(path) or (path.startswith(("/dev/", "/proc/")) and not is_shared_memory):
             return None
         if (found := os.stat(path)).st_size > _LARGEST_READ and not whole:
             return f"{found.st_size} {found.st_mtime_ns}"

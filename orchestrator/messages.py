@@ -35,6 +35,8 @@ class Handover:
     environment: Mapping[str, str]
     """For the env lookup."""
     shipped_hooks: str
+    roles_path: tuple[str, ...]
+    collections_path: tuple[str, ...]
     has_callbacks: bool
     files: frozenset[str]
     folders: frozenset[str]
@@ -238,6 +240,7 @@ class SameFile:
 
     path: str
     digest: str | None
+    only_files: bool
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A worker whose disk is not the driver's: it has a folder of its own mounted over `disk`."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -12,12 +13,17 @@ from tests.site import BIN, Site, play, sh
 
 pytestmark = pytest.mark.xdist_group("cluster-files")
 
-PARTIAL_FILTER = """
+OWN_FILTERS = """
+    import os
     from functools import partial
+    from jinja2 import Environment, FileSystemLoader
+
+    def render(name):
+        return Environment(loader=FileSystemLoader(os.environ["HOME"])).get_template(name).render()
 
     class FilterModule:
         def filters(self):
-            return {"from_hex": partial(int, base=16)}
+            return {"from_hex": partial(int, base=16), "render": render}
 """
 
 
@@ -41,7 +47,12 @@ class Apart:
         self.there = workers_disk / name
 
     def copy_to_worker(self):
-        shutil.copytree(self.site.root, self.there)
+        shutil.copytree(self.site.root, self.there, symlinks=True)
+
+    def write_in_workers_home(self, name, text):
+        path = self.there.with_name("home") / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
 
     def roll(self):
         return self.site.roll(*self.cluster.args)
@@ -100,15 +111,35 @@ def test_the_driver_says_which_files_there_are(apart):
 @pytest.mark.oracle
 def test_files_that_are_the_same_are_used_as_on_the_driver(apart):
     site = apart.site
-    site.write("filter_plugins/own.py", PARTIAL_FILTER)
-    site.write("conf/app.j2", "{% include 'part.j2' %} {{ 'ff' | from_hex }} {{ port }}\n")
+    site.env["HOME"] = str(site.root / "operator")
+    site.write("operator/last.yml", [sh("log {{ lookup('file', '/proc/sys/kernel/random/uuid') | length }}")])
+    site.write("filter_plugins/own.py", OWN_FILTERS)
+    site.write("conf/app.j2", "{% include 'part.j2' %} {{ 'ff' | from_hex }} {{ port }} {{ 'own.j2' | render }}\n")
     site.write("conf/part.j2", "listen")
     site.write("settings.yml", {"port": 80})
     site.write("roles/app/tasks/main.yml", [{"template": {"src": "conf/app.j2", "dest": "{{ out }}/log"}}])
-    late = {"include_role": {"name": "{{ chosen.stdout }}"}}
-    site.playbook(play(sh("printf app", register="chosen"), late, vars_files=["settings.yml"], serial=1))
+    site.write("units/on", "").with_name("masked").symlink_to(os.devnull)
+    tasks = [
+        sh("printf app", register="chosen"),
+        {"include_role": {"name": "{{ chosen.stdout }}"}},
+        {"set_fact": {"units": "{{ lookup('first_found', 'units') }}"}},
+        {"include_tasks": "~/last.yml"},
+    ]
+    site.playbook(play(*tasks, vars_files=["settings.yml"], serial=1))
     apart.copy_to_worker()
-    assert (apart.roll().code, apart.workers_log) == (0, ["listen 255 80"])
+    apart.write_in_workers_home("own.j2", "plugin")
+    (site.root / "roles/app/files").mkdir()
+    assert (apart.roll().code, apart.workers_log) == (0, ["listen 255 80 plugin", "36"])
+
+
+@pytest.mark.oracle
+def test_roles_in_the_workers_own_home_do_not_replace_the_drivers(apart):
+    for role in ("roles/app", "collections/ansible_collections/acme/web/roles/app"):
+        apart.site.write(f".ansible/{role}/tasks/main.yml", [sh("log new")])
+        apart.write_in_workers_home(f".ansible/{role}/tasks/main.yml", "- raw: echo old >> {{ out }}/log")
+    apart.site.playbook(play(roles=["app", "acme.web.app"], serial=1))
+    apart.copy_to_worker()
+    assert (apart.roll().code, apart.workers_log) == (0, ["new", "new"])
 
 
 @pytest.mark.oracle
@@ -120,6 +151,7 @@ def test_a_job_that_would_read_another_file_than_on_the_driver_is_ended(apart):
         "scripts": {"copy": {"src": f"{site.root}/scripts/", "dest": "{{ out }}"}},
         "conf/web.yml": {"debug": {"msg": "{{ lookup('first_found', ['conf/web.yml', 'conf/all.yml']) }}"}},
         "conf": {"include_vars": {"dir": "{{ here.stdout }}/conf"}},
+        "secrets": {"include_vars": {"dir": "{{ here.stdout }}/secrets"}},
         "conf/part.j2": {"debug": {"msg": "{{ lookup('template', 'conf/app.j2') }}"}},
         "conf/new.j2": {"debug": {"msg": "{{ lookup('template', 'conf/maybe.j2') }}"}},
         "tasks/files/motd": {"include_tasks": "tasks/motd.yml"},
@@ -147,7 +179,7 @@ def test_a_job_that_would_read_another_file_than_on_the_driver_is_ended(apart):
     for name, content in on_both.items():
         site.write(name, content)
     apart.copy_to_worker()
-    for name in (*on_driver, "roles/app/defaults/main.yml"):
+    for name in (*on_driver, "roles/app/defaults/main.yml", "secrets/all.yml"):
         site.write(name, "# new\n")
     (site.root / "scripts/start").chmod(0o755)
 
@@ -156,6 +188,16 @@ def test_a_job_that_would_read_another_file_than_on_the_driver_is_ended(apart):
     assert (ran.code, apart.workers_log) == (2, [])
     named = re.findall(rf"{re.escape(str(site.root))}/(\S+) is not the same on this worker", ran.stdout)
     assert set(named) == set(reads)
+
+
+def test_a_worker_that_finds_a_role_elsewhere_is_refused(apart):
+    role = "ansible_collections/acme/db/roles/app/tasks/main.yml"
+    apart.site.env["PYTHONPATH"] = str(apart.site.root / "lib")
+    apart.site.write(f"lib/{role}", [sh("log new")])
+    apart.write_in_workers_home(f".ansible/collections/{role}", "- raw: echo old >> {{ out }}/log")
+    apart.site.playbook(play(roles=["acme.db.app"], serial=1))
+    apart.copy_to_worker()
+    apart.site.refuses(*apart.cluster.args, saying=["Worker east", "it has loaded", role])
 
 
 def test_a_path_that_the_driver_cannot_ask_about_fails_the_task(apart):

@@ -37,7 +37,8 @@ class Line:
         self._closing = threading.Event()
         self._receiver = threading.Thread(target=self._keep_receiving, daemon=True)
         self._receiver.start()
-        threading.Thread(target=self._keep_sending, daemon=True).start()
+        self._sender = threading.Thread(target=self._keep_sending, daemon=True)
+        self._sender.start()
 
     def send(self, order: orders.Order) -> None:
         self._kept_back.append(order)
@@ -54,6 +55,8 @@ class Line:
 
     def wait_closed(self) -> None:
         self._receiver.join(self._patience)
+        # Dask prints a traceback for a call that is under way when its client closes.
+        self._sender.join(_GRACE)
 
     def _keep_sending(self) -> None:
         while (batch := self._outbox.get()) is not None and not self._broken.is_set():

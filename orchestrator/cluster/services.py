@@ -16,7 +16,7 @@ class Services:
         self._folder = folder
         self._callbacks: Channel | None = None
         self._lock = threading.Lock()
-        self._digest = lru_cache(maxsize=1000)(lambda path, _stamp: tree_digest(path))
+        self._digest = lru_cache(maxsize=1000)(lambda path, only_files, _stamp: tree_digest(path, only_files))
 
     def serves(self, message: object) -> bool:
         return isinstance(message, AboutPaths | ForCallbacks | SameFile)
@@ -33,7 +33,7 @@ class Services:
             except OSError:
                 return message.digest is None
             stamp = object() if os.path.isdir(message.path) else (found.st_size, found.st_mtime_ns, found.st_ctime_ns)
-            return self._digest(message.path, stamp) == message.digest
+            return self._digest(message.path, message.only_files, stamp) == message.digest
         assert isinstance(message, ForCallbacks)
         with self._lock:
             try:

@@ -8,7 +8,6 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
-import jinja2.loaders
 from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.parsing import dataloader
@@ -25,8 +24,9 @@ from orchestrator.warm.purity import is_builtin
 
 
 def is_workers_own(path: str) -> bool:
-    """Shipped hooks lie where the worker has them installed, and `template` hands its result on in a temporary file."""
-    return (path + os.sep).startswith((shipped_hooks() + os.sep, constants.DEFAULT_LOCAL_TMP + os.sep))
+    """Shipped hooks as the worker has them installed, what `template` has made, and the kernel's random numbers."""
+    own = (shipped_hooks(), constants.DEFAULT_LOCAL_TMP, "/proc/sys/kernel/random")
+    return (path + os.sep).startswith(tuple(folder + os.sep for folder in own))
 
 
 class DriversPaths:
@@ -37,12 +37,12 @@ class DriversPaths:
         self._environment_bytes = {os.fsencode(name): os.fsencode(value) for name, value in environment.items()}
         self._same_files = same_files
         self._agreed: set[tuple[str | bytes, ...]] = set()
+        wrap(loader, "path_dwim", self._at_home)
         wrap(loader, "path_dwim_relative", self._search)
         wrap(loader, "path_dwim_relative_stack", self._search)
         self._find = loader.path_dwim_relative_stack
         wrap(RoleDefinition, "_load_role_path", self._search)
-        helpers.os = included_file.os = _os_with(exists=partial(self._is_there, "exists"))
-        jinja2.loaders.os = _os_with(isfile=partial(self._is_there, "isfile"))  # type: ignore[attr-defined,assignment]
+        helpers.os = included_file.os = _os_with(exists=self._exists)
         AnsibleJinja2Plugin.j2_function = property(self._filter_or_test)
 
     def serve_fileglob(self, lookup: Any) -> None:
@@ -87,8 +87,8 @@ class DriversPaths:
             self._agreed.add(tuple(here))
         return search(lambda place: there[place] if place in there else self._ask_about("exists", place))
 
-    def _is_there(self, question: str, path: str) -> object:
-        return path in self._same_files or self._ask_about(question, path)
+    def _exists(self, path: str) -> object:
+        return path in self._same_files or self._ask_about("exists", path)
 
     def _ask_about(self, question: str, path: str | bytes) -> Any:
         return self._ask(question, [path])[0]

@@ -1,7 +1,7 @@
 """Gives a worker's warm process what the driver's has worked out, so that nothing is worked out twice, or otherwise."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
@@ -15,6 +15,7 @@ from orchestrator.hooks import shipped_hooks
 from orchestrator.messages import Handover
 from orchestrator.warm import compat
 from orchestrator.warm.delta import ProjectPickler, unpack
+from orchestrator.warm.drivers_paths import is_workers_own
 from orchestrator.warm.errors import error_text
 from orchestrator.warm.fleet import own_variables
 from orchestrator.warm.names import texts_in
@@ -46,6 +47,8 @@ def hand_over(project: Project, *, has_callbacks: bool) -> Handover:
         facts=() if facts_are_in_memory(project.variables) else tuple(_cached_facts(project)),
         environment=dict(os.environ),
         shipped_hooks=shipped_hooks(),
+        roles_path=tuple(constants.DEFAULT_ROLES_PATH),
+        collections_path=tuple(constants.COLLECTIONS_PATHS),
         has_callbacks=has_callbacks,
         files=frozenset([config] if config.startswith(os.getcwd() + os.sep) else ()),
         folders=frozenset(
@@ -59,6 +62,18 @@ def hand_over(project: Project, *, has_callbacks: bool) -> Handover:
             ]
         ),
     )
+
+
+def take_search_paths(handover: Handover) -> None:
+    """To be called before loading. What lies in the worker's own home has not been compared with the driver's."""
+    constants.DEFAULT_ROLES_PATH = list(handover.roles_path)
+    constants.COLLECTIONS_PATHS = list(dict.fromkeys([*handover.collections_path, *constants.COLLECTIONS_PATHS]))
+
+
+def check_loaded(project: Project, compared: Set[str]) -> None:
+    loaded = (path for path in project.watch.files if os.path.isfile(path) and not is_workers_own(path))
+    if other := min((path for path in loaded if path not in compared), default=None):
+        raise RollError(f"it has loaded {other}, which the driver has not. Give both the same roles and collections.")
 
 
 def take_inventory(handover: Handover) -> None:

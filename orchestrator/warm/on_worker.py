@@ -50,6 +50,6 @@ class WorkerGuard:
         if acts_on_controller(task := executor._task, executor._host.name):
             self._link.give_up(f"{task.get_path()} acts on the controller, and its job is on a worker. {_WAY_OUT}")
         action, context = original(executor, *args, **kwargs)
-        if hasattr(action, "_traverse_dir_depth"):
+        if hasattr(action, "_set_root_dir"):
             self._files.watch_include_vars(action)
         return action, context

@@ -5,7 +5,7 @@ from collections.abc import Callable, Set
 from typing import Any
 
 from ansible.playbook.role.definition import RoleDefinition
-from jinja2 import FileSystemLoader
+from jinja2.loaders import FileSystemLoader, split_template_path
 
 from orchestrator.digests import tree_digest
 from orchestrator.messages import SameFile
@@ -30,11 +30,11 @@ class SameFiles:
         wrap(FileSystemLoader, "get_source", self._include_template)
 
     def watch_include_vars(self, action: Any) -> None:
-        def walk(original: Callable[[], Any]) -> Any:
-            self._compare(action.source_dir)
-            return original()
+        def choose_folder(original: Callable[[], None]) -> None:
+            original()
+            self._compare(action.source_dir, only_files=os.path.isdir(action.source_dir))
 
-        wrap(action, "_traverse_dir_depth", walk)
+        wrap(action, "_set_root_dir", choose_folder)
 
     def _find_file(self, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         self._compare(path := original(*args, **kwargs))
@@ -50,22 +50,24 @@ class SameFiles:
         # A role that could be foreseen was compared before the run began.
         if not any(each.startswith(insides) for each in self._project):
             for folder in insides:
-                self._compare(folder)
+                # Git leaves empty folders out.
+                self._compare(folder, only_files=True)
         return name, path
 
-    def _include_template(self, original: Callable[..., Any], *args: Any) -> Any:
-        try:
-            source = original(*args)
-        except FileNotFoundError as missing:
-            self._compare(missing.filename)
-            raise
-        self._compare(source[1])
-        return source
+    def _include_template(self, original: Callable[..., Any], loader: Any, environment: object, name: str) -> Any:
+        # A plugin may use Jinja for files of its own.
+        if type(environment).__module__.startswith("ansible."):
+            for folder in loader.searchpath:
+                self._compare(place := os.path.join(folder, *split_template_path(name)))
+                if os.path.isfile(place):
+                    break
+        return original(loader, environment, name)
 
-    def _compare(self, path: str) -> None:
+    def _compare(self, path: str, *, only_files: bool = False) -> None:
         path = os.path.abspath(path)
         if path in self._same or is_workers_own(path):
             return
-        if not any(self._link.ask(SameFile(path, tree_digest(path))) for _ in range(_COMPARISONS)):
+        looks = (SameFile(path, tree_digest(path, only_files), only_files) for _ in range(_COMPARISONS))
+        if not any(map(self._link.ask, looks)):
             self._link.give_up(f"{path} is not the same on this worker as on the driver. Copy it to the workers.")
         self._same.add(path)

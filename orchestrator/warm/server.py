@@ -71,6 +71,7 @@ class Server:
     def load(self, sources: Sources) -> Loaded:
         prompter = Prompter(self._driver.ask, can_prompt=sources.can_prompt)
         if sources.handover:
+            handover.take_search_paths(sources.handover)
             handover.take_inventory(sources.handover)
         try:
             project = load_project(sources)
@@ -182,6 +183,7 @@ class Server:
     def stand_ready(self, same_files: frozenset[str]) -> None:
         given = self._project.sources.handover
         assert given
+        handover.check_loaded(self._project, same_files)
         replay(self._project, given.facts)
         self._setting.has_callbacks = given.has_callbacks
         self._setting.same_files = set(same_files)
