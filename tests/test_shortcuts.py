@@ -16,6 +16,8 @@ pytestmark = pytest.mark.oracle
 FIRST, LAST = map(int, os.environ.get("SHORTCUT_SEEDS", "1-1").split("-"))
 # Addresses, 2.18's placeholder for `omit`, and an account of where Python's stack happened to run out.
 NEVER_ALIKE = re.compile(r"0x[0-9a-f]+|__omit_place_holder__\w+|\{.*(?:recursion depth|recursive loop).*")
+# 2.18 keeps a traceback in a loop's failed item, and ours has the frames of the wrappers too.
+FRAMES = re.compile(r"(?<=Traceback \(most recent call last\):)(?:\\+n  (?:[^\\]|\\+[^\\n])*)+")
 
 
 @pytest.fixture
@@ -41,7 +43,7 @@ def add_secrets(site):
 def outcome(site, command):
     """What a run left and warned of. Both sides run in the same folder, since messages name their files."""
     ran = site.run(command)
-    files = {name: NEVER_ALIKE.sub("", text).splitlines() for name, text in site.files().items()}
+    files = {name: NEVER_ALIKE.sub("", FRAMES.sub("", text)).splitlines() for name, text in site.files().items()}
     shutil.rmtree(site.out)
     site.out.mkdir()
     (site.root / "host_vars/other.yml").unlink(missing_ok=True)
