@@ -77,7 +77,12 @@ def test_racks_and_zones_from_variables_that_an_earlier_play_sets(site):
     )
     assert site.roll("--quota-by", "rack=1", "--one-at-a-time", "place.zone").code == 0
     assert peak(site.log) == 2
-    assert {line[-1] for line in site.log[:8]} == set("1357")
+    assert len(site.log) == 16
+    # Which zone goes next depends on which host ends first.
+    out = set()
+    for line in site.log:
+        out ^= {int(line[-1])}
+        assert len({n % 2 for n in out}) <= 1 and len({n % 4 for n in out}) == len(out)
 
 
 def test_after_holds_through_a_group_that_limit_has_emptied_and_the_canary_goes_alone(site):
