@@ -192,7 +192,7 @@ def test_a_job_that_would_read_another_file_than_on_the_driver_is_ended(apart):
 
 def test_a_worker_that_finds_a_role_elsewhere_is_refused(apart):
     role = "ansible_collections/acme/db/roles/app/tasks/main.yml"
-    apart.site.env["PYTHONPATH"] = str(apart.site.root / "lib")
+    apart.site.env["PYTHONPATH"] += os.pathsep + str(apart.site.root / "lib")
     apart.site.write(f"lib/{role}", [sh("log new")])
     apart.write_in_workers_home(f".ansible/collections/{role}", "- raw: echo old >> {{ out }}/log")
     apart.site.playbook(play(roles=["acme.db.app"], serial=1))
